@@ -1,0 +1,50 @@
+# Everything runs in a local venv on the ROS wheels, whatever ROS the shell has sourced.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
+unexport RMW_IMPLEMENTATION ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: build demo test test-checked lint bench clean
+
+build: $(VENV)/.installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+demo: build
+	$(BIN)/twist-tools demo
+
+test: build $(VENV)/.test
+	$(BIN)/pytest $(ARGS)
+
+# The tests on kernels that trap any index past the end of a C array.
+test-checked:
+	CFLAGS="-fsanitize=bounds -fsanitize-undefined-trap-on-error" $(MAKE) test
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: build $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf $(VENV) build tf2_msgs twist_tools_msgs *.egg-info
+	find twist_tools -name '*.so' -delete
+
+$(VENV)/.installed: setup.py building/requirements.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m building.requirements > $(VENV)/build-requirements.txt
+	$(INSTALL) -r $(VENV)/build-requirements.txt
+	$(INSTALL) --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/.test: $(VENV)/.installed requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.test benchmarks/requirements.txt
+	$(INSTALL) -r benchmarks/requirements.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""What setup.py needs to build the compiled modules and the ROS interfaces."""

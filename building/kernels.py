@@ -1,0 +1,63 @@
+"""Turn the package's Cython-mode .py files into C.
+
+A file in a `kernels/` folder holds C-level structs and functions. Every other file that imports
+from one, or imports `cython`, becomes an extension module. Cython calls across modules through
+pointers, which stops the C compiler from inlining, so the kernels that a module imports are
+compiled into it instead. They then share one namespace: their names must be unique.
+Structs are annotated `Any`, which lets mypy take them as types; Cython checks their use.
+"""
+
+import ast
+import os
+import re
+from pathlib import Path
+
+COMPILED_IMPORT = re.compile(r"^(import cython|from twist_tools\.\w+\.kernels\.)", re.MULTILINE)
+DIRECTIVES = {"language_level": 3, "cdivision": True, "infer_types": True}
+
+
+def compiled_modules(root: Path) -> list[str]:
+    """Return the dotted names of the modules to compile."""
+    return [
+        ".".join(path.relative_to(root).with_suffix("").parts)
+        for path in sorted((root / "twist_tools").rglob("*.py"))
+        if path.parent.name != "kernels" and COMPILED_IMPORT.search(path.read_text("utf-8"))
+    ]
+
+
+def gather(root: Path, module: str, sources: dict[str, str]) -> None:
+    """Add a module to `sources` after its kernels, with the imports of those blanked out."""
+    text = root.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    lines = text.split("\n")
+    for node in ast.parse(text, module).body:
+        if isinstance(node, ast.ImportFrom) and node.module and ".kernels." in node.module:
+            if node.module not in sources:
+                gather(root, node.module, sources)
+            for number in range(node.lineno - 1, node.end_lineno or node.lineno):
+                lines[number] = ""
+    sources[module] = "\n".join(lines)
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Keep a file's date while its text stays, so that only what is stale is rebuilt."""
+    if not path.exists() or path.read_text("utf-8") != text:
+        path.write_text(text, "utf-8")
+
+
+def translate(root: Path, module: str, folder: Path) -> str:
+    """Write a module's C source in `folder` and return its path."""
+    import numpy
+    from Cython import __version__ as cython_version
+    from Cython.Build import cythonize
+    from setuptools import Extension
+
+    sources: dict[str, str] = {}
+    gather(root, module, sources)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in sources.items():
+        write_if_changed(folder / f"{name}.pxi", text)
+    tools = f"# Cython {cython_version}, NumPy {numpy.__version__}, {os.environ.get('CFLAGS')}\n"
+    unit = folder / f"{module.replace('.', '_')}.pyx"
+    write_if_changed(unit, tools + "".join(f'include "{name}.pxi"\n' for name in sources))
+    extension = Extension(module, [os.path.relpath(unit)])
+    return str(cythonize([extension], compiler_directives=DIRECTIVES)[0].sources[0])

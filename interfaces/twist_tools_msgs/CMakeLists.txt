@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.21)
+project(twist_tools_msgs)
+include(../wheels.cmake)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(action_msgs REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
+drop_missing_include_folders()
+
+file(GLOB definitions RELATIVE ${PROJECT_SOURCE_DIR} msg/*.msg srv/*.srv action/*.action)
+rosidl_generate_interfaces(${PROJECT_NAME} ${definitions} DEPENDENCIES geometry_msgs sensor_msgs)
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

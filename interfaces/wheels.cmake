@@ -1,0 +1,17 @@
+# The ROS wheels' targets export include folders of the machine that built them, and CMake
+# refuses folders that do not exist. Call this after the last find_package.
+function(drop_missing_include_folders)
+  get_directory_property(targets IMPORTED_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(folders ${target} INTERFACE_INCLUDE_DIRECTORIES)
+    if(folders)
+      set(kept "")
+      foreach(folder IN LISTS folders)
+        if(EXISTS "${folder}" OR folder MATCHES "\\$<")
+          list(APPEND kept "${folder}")
+        endif()
+      endforeach()
+      set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${kept}")
+    endif()
+  endforeach()
+endfunction()
