@@ -1,0 +1,23 @@
+"""The errors that twist_tools raises. Each names the value at fault and what was expected."""
+
+from collections.abc import Iterable
+
+
+class TwistToolsError(Exception):
+    """Base class of every error raised for bad input."""
+
+
+class InvalidInputError(TwistToolsError, ValueError):
+    """An argument, parameter or message field has the wrong shape, type or value."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return a phrase that lists the known names nearest to a misspelt one."""
+    from difflib import get_close_matches
+
+    names = sorted(known)
+    near = get_close_matches(name, names, n=4, cutoff=0.5)
+    if near:
+        return f"did you mean {' or '.join(map(repr, near))}?"
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return f"known names: {', '.join(map(repr, names[:8])) or 'none'}{more}"

@@ -1,0 +1,31 @@
+"""Poses, twists and wrenches.
+
+A pose `T_a_b` is a 4×4 array that maps b's coordinates to a's. Six-vectors are linear first.
+Every function takes one item or a stack of N; a single item goes with each item of a stack.
+"""
+
+from twist_tools.spatial._poses import exp6, inverse, jlog6, log6, pose, quat_xyzw
+from twist_tools.spatial._twists import (
+    adjoint,
+    change_reference_frame,
+    transform_covariance,
+    transform_twist,
+    transform_wrench,
+)
+from twist_tools.spatial.types import FloatArray, ReferenceFrame
+
+__all__ = [
+    "FloatArray",
+    "ReferenceFrame",
+    "adjoint",
+    "change_reference_frame",
+    "exp6",
+    "inverse",
+    "jlog6",
+    "log6",
+    "pose",
+    "quat_xyzw",
+    "transform_covariance",
+    "transform_twist",
+    "transform_wrench",
+]

@@ -1,0 +1,180 @@
+"""The checked way in from users' arrays, and the way back out."""
+
+import cython
+import numpy as np
+from cython.cimports import numpy as cnp
+from cython.cimports.libc.math import fabs, isfinite
+
+from twist_tools.errors import InvalidInputError
+from twist_tools.spatial.kernels.poses import SE3, se3_load, se3_store
+from twist_tools.spatial.kernels.rotations import quat_direction, quat_to_rotation
+from twist_tools.spatial.kernels.vectors import (
+    Mat3,
+    vec_cross,
+    vec_dot,
+    vec_load,
+    vec_sub,
+)
+
+cnp.import_array()
+
+SINGLE = cython.declare(cython.Py_ssize_t, -1)
+
+
+@cython.final
+@cython.internal
+@cython.no_gc
+@cython.freelist(8)
+@cython.auto_pickle(False)
+@cython.cclass
+class Items:
+    """One float64 vector or matrix, or a stack of them, in C order."""
+
+    array: cnp.ndarray
+    name: str
+    data: cython.p_double
+    count: cython.Py_ssize_t  # the stack's length, or SINGLE
+    step: cython.Py_ssize_t  # 0 for a single item, which so stands at every index
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def at(self, index: cython.Py_ssize_t) -> cython.p_double:
+        return self.data + index * self.step
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def length(self) -> cython.Py_ssize_t:
+        return 1 if self.count == SINGLE else self.count
+
+
+@cython.cfunc
+def wrap_items(array: cnp.ndarray, count: cython.Py_ssize_t, size: cython.Py_ssize_t) -> Items:
+    items: Items = Items.__new__(Items)
+    items.array = array
+    items.data = cython.cast(cython.p_double, cnp.PyArray_DATA(array))
+    items.count = count
+    items.step = 0 if count == SINGLE else size
+    return items
+
+
+@cython.cfunc
+def new_items(
+    count: cython.Py_ssize_t, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
+) -> Items:
+    """Allocate `count` (or SINGLE) matrices, or vectors of length `rows` if `columns` is 0."""
+    shape = cython.declare(cnp.npy_intp[3], [count, rows, columns])
+    first: cython.int = count == SINGLE
+    end: cython.int = 3 if columns else 2
+    array = cnp.PyArray_EMPTY(end - first, cython.address(shape[first]), cnp.NPY_DOUBLE, 0)
+    return wrap_items(array, count, rows * max(columns, 1))
+
+
+@cython.cfunc
+def as_doubles(value: object, name: str) -> cnp.ndarray:
+    """Return `value` itself if it is a float64 array in C order, or else a copy that is."""
+    array: cnp.ndarray
+    if cnp.PyArray_CheckExact(value):
+        array = cython.cast(cnp.ndarray, value)
+    else:
+        try:
+            array = np.asarray(value)
+        except (TypeError, ValueError) as error:
+            raise InvalidInputError(f"{name} is not an array of numbers: {error}") from None
+    if cnp.PyArray_TYPE(array) == cnp.NPY_DOUBLE and cnp.PyArray_ISCARRAY_RO(array):
+        return array
+    if not (cnp.PyArray_ISFLOAT(array) or cnp.PyArray_ISINTEGER(array)):
+        raise InvalidInputError(f"{name} is {value!r:.80}; expected real numbers")
+    return np.array(array, dtype=np.float64, order="C")
+
+
+@cython.cfunc
+def as_items(
+    value: object, name: str, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
+) -> Items:
+    """Check that the argument `name` is finite and holds one item or a stack, as in `new_items`."""
+    array = as_doubles(value, name)
+    shape = cnp.PyArray_DIMS(array)
+    first: cython.int = cnp.PyArray_NDIM(array) - (2 if columns else 1)
+    if not 0 <= first <= 1 or shape[first] != rows or (columns and shape[first + 1] != columns):
+        item = f"{rows}, {columns}" if columns else f"{rows}"
+        raise InvalidInputError(
+            f"{name} has shape {np.shape(array)}; "
+            f"expected ({item}{'' if columns else ','}), or (N, {item}) for a stack"
+        )
+    size: cython.Py_ssize_t = rows * max(columns, 1)
+    items = wrap_items(array, shape[0] if first else SINGLE, size)
+    items.name = name
+    i: cython.Py_ssize_t
+    for i in range(items.length() * size):
+        if not isfinite(items.data[i]):
+            label = item_label(items, i // size)
+            raise InvalidInputError(f"{label} contains {items.data[i]}; expected finite numbers")
+    return items
+
+
+@cython.cfunc
+def item_label(items: Items, index: cython.Py_ssize_t) -> str:
+    return items.name if items.count == SINGLE else f"{items.name}[{index}]"
+
+
+@cython.cfunc
+def common_count(a: Items, b: Items) -> cython.Py_ssize_t:
+    """Return the count of a result that pairs a's items with b's."""
+    if a.count != b.count and a.count != SINGLE and b.count != SINGLE:
+        raise InvalidInputError(
+            f"{a.name} is a stack of {a.count} and {b.name} of {b.count}; expected the same length"
+        )
+    return max(a.count, b.count)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def rotation_defect(R: Mat3) -> float:
+    """Return the squared distance from the conditions that make R a rotation."""
+    skew = vec_dot(R.x, R.y)
+    x_excess = vec_dot(R.x, R.x) - 1.0
+    y_excess = vec_dot(R.y, R.y) - 1.0
+    z_error = vec_sub(vec_cross(R.x, R.y), R.z)
+    return skew * skew + x_excess * x_excess + y_excess * y_excess + vec_dot(z_error, z_error)
+
+
+@cython.cfunc
+def pose_at(poses: Items, index: cython.Py_ssize_t) -> SE3:
+    """Read a pose, refusing what is not one. A rotation rounded to three digits is made exact."""
+    data = poses.at(index)
+    bottom = vec_load(data + 12, 1)
+    if vec_dot(bottom, bottom) > 1e-12 or fabs(data[15] - 1.0) > 1e-6:
+        raise InvalidInputError(
+            f"{item_label(poses, index)} has the last row "
+            f"{[data[12], data[13], data[14], data[15]]}; expected [0, 0, 0, 1] (is it transposed?)"
+        )
+    T = se3_load(data)
+    defect = rotation_defect(T.R)
+    if not defect <= 2.5e-5:
+        raise InvalidInputError(
+            f"{item_label(poses, index)} has an upper left 3×3 block that is not a rotation; "
+            "expected orthonormal, right-handed columns"
+        )
+    if defect > 1e-24:
+        T.R = quat_to_rotation(quat_direction(T.R))
+    return T
+
+
+@cython.cfunc
+def as_pose(value: object, name: str) -> SE3:
+    """Check that the argument `name` is one pose."""
+    poses = as_items(value, name, 4, 4)
+    if poses.count != SINGLE:
+        raise InvalidInputError(f"{name} is a stack of {poses.count} poses; expected one")
+    return pose_at(poses, 0)
+
+
+@cython.cfunc
+def pose_array(T: SE3) -> cnp.ndarray:
+    out = new_items(SINGLE, 4, 4)
+    se3_store(T, out.data)
+    return out.array
