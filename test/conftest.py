@@ -1,0 +1,45 @@
+"""Fixtures for every test: the compiled package, a private ROS domain, and node processes."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# `python -m pytest`, which colcon runs, would put the checkout before the installed package.
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
+
+from twist_tools.cli.processes import private_domain, start_node  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def domain():
+    with private_domain() as number:
+        yield number
+
+
+@pytest.fixture
+def start(domain):
+    """Return `start_node`, for nodes that end with the test. Their output shows on failure."""
+    with ExitStack() as stack:
+
+        def start(name, parameters, *ros_arguments):
+            process = stack.enter_context(start_node(name, parameters, *ros_arguments))
+            stack.callback(lambda: print(f"--- {name}\n{process.output}"))
+            return process
+
+        yield start
+
+
+@pytest.fixture
+def probe(domain):
+    """A node of the test's own, in the domain of the nodes that `start` starts."""
+    from support.probe import Probe
+
+    with Probe() as node:
+        yield node

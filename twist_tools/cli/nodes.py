@@ -1,0 +1,44 @@
+"""The nodes' executables. Also `python -m twist_tools.cli.nodes NAME --ros-args ...`."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+from twist_tools.errors import TwistToolsError
+
+NO_ROS = (
+    "rclpy is not installed, and pip has it for Linux x86-64 only: "
+    "source a ROS 2 install and build twist_tools there with colcon"
+)
+
+
+def ros_is_installed() -> bool:
+    return find_spec("rclpy") is not None
+
+
+def run(name: str) -> None:
+    """Run the node class `NodeName` of the module `twist_tools.ros.node_name`."""
+    if not ros_is_installed():
+        sys.exit(f"{name}: {NO_ROS}")
+    from twist_tools.ros.runner import run_node
+
+    try:
+        run_node(getattr(import_module(f"twist_tools.ros.{name}"), name.title().replace("_", "")))
+    except TwistToolsError as error:
+        sys.exit(f"{name}: {error}")
+
+
+def twist_transformer() -> None:
+    run("twist_transformer")
+
+
+def clik_server() -> None:
+    run("clik_server")
+
+
+def sim_arm() -> None:
+    run("sim_arm")
+
+
+if __name__ == "__main__":
+    run(sys.argv.pop(1))

@@ -1,0 +1,1 @@
+"""Messages, wire codecs and nodes."""

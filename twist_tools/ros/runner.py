@@ -1,0 +1,60 @@
+"""The life of a node's process: start-up errors, the executor, and a clean end."""
+
+import signal
+import time
+from collections.abc import Callable
+
+import rclpy
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from twist_tools.ros.parameters import refuse_misspelt
+
+WIND_DOWN_TIMEOUT = 4.0  # s; launch escalates its signal after 5
+
+
+class ToolNode(Node):
+    """A node that may have something to finish before its process ends."""
+
+    def wind_down(self) -> bool:
+        """Return True once it is safe to exit.
+
+        After a signal or an exception this is called repeatedly, while the node goes on spinning.
+        """
+        return True
+
+
+def make_executor() -> Executor:
+    """Return the events executor, which costs a fifth of the default's CPU, where it exists."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:  # Humble
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def run_node(make_node: Callable[[], ToolNode]) -> None:
+    """Spin a node until Ctrl-C or SIGTERM. ROS stays up until the node has wound down."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+        refuse_misspelt(node)
+        executor = make_executor()
+        executor.add_node(node)
+        try:
+            while not signals:
+                # The events executor's plain spin() can hang, and never yields to signal handlers.
+                executor.spin_until_future_complete(Future(), timeout_sec=0.05)
+        finally:
+            deadline = time.monotonic() + WIND_DOWN_TIMEOUT
+            while not node.wind_down() and time.monotonic() < deadline:
+                executor.spin_once(timeout_sec=0.01)
+            executor.shutdown()
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()

@@ -1,0 +1,69 @@
+"""Settings that carry their own description and range, so that each is stated once.
+
+A frozen dataclass derives from `Settings` and makes its fields with `setting`. The library
+constructs it directly; a node declares its fields as parameters (`twist_tools.ros.parameters`).
+"""
+
+import math
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, get_args, get_origin
+
+from twist_tools.errors import InvalidInputError
+
+_KINDS: dict[type, tuple[type, str]] = {
+    bool: (bool, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+    str: (str, "text (put it in quotes)"),
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a setting means, and the values that it, or each entry of it, may take."""
+
+    description: str
+    limits: tuple[float, float] | None
+    choices: tuple[str, ...]
+
+    def check(self, name: str, kind: Any, value: object) -> Any:
+        """Return `value` as `kind`: bool, int, float, str, or a tuple of one of those."""
+        if get_origin(kind) is tuple:
+            listed = not isinstance(value, str) and hasattr(value, "__iter__")
+            entries: Any = value if listed else [value]
+            return tuple(self.check(f"an entry of {name}", get_args(kind)[0], e) for e in entries)
+        accepted, expected = _KINDS[kind]
+        if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+            raise InvalidInputError(f"{name} is {value!r}; expected {expected}")
+        checked = kind(value)
+        if self.limits and not self.limits[0] <= checked <= self.limits[1]:
+            low, high = self.limits
+            raise InvalidInputError(f"{name} is {value!r}; expected {low:g} to {high:g}")
+        if kind is float and not math.isfinite(checked):
+            raise InvalidInputError(f"{name} is {value!r}; expected a finite number")
+        if self.choices and checked not in self.choices:
+            choices = ", ".join(filter(None, self.choices))
+            raise InvalidInputError(f"{name} is {value!r}; expected one of {choices}")
+        return checked
+
+
+def setting(
+    default: Any,
+    description: str,
+    *,
+    limits: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    """Return a field for a `Settings` dataclass. Give the unit in the description."""
+    return field(default=default, metadata={"rule": Rule(description, limits, choices)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checks and converts every field on construction."""
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value = entry.metadata["rule"].check(entry.name, entry.type, getattr(self, entry.name))
+            object.__setattr__(self, entry.name, value)
