@@ -1,0 +1,34 @@
+"""Twists in any tf frame, and inverse kinematics for any URDF arm."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from twist_tools.errors import TwistToolsError
+
+# Modules of this package, each with `configure(parser)`, `run(arguments)` and a docstring.
+COMMANDS: list[str] = []
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="twist-tools", description=__doc__)
+    commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    for name in COMMANDS:
+        module = import_module(f"twist_tools.cli.{name}")
+        summary = str(module.__doc__).partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except TwistToolsError as error:
+        print(f"twist-tools {arguments.command}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())
