@@ -15,6 +15,9 @@ from building import interfaces, kernels
 
 ROOT = Path(__file__).resolve().parents[1]
 
+# No -march=native: a wheel must run on other machines. No module uses every kernel it includes.
+COMPILER_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-Wno-unused-function"]
+
 
 def extensions() -> list[Extension]:
     """Return what there is to build. Sources are made, and filled in, by `Build`."""
@@ -63,7 +66,7 @@ class Build(build_ext):
                 extension.sources = [kernels.translate(ROOT, extension.name, folder)]
                 extension.include_dirs = [numpy.get_include()]
                 extension.define_macros = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
-                extension.extra_compile_args = ["-O3", "-g0", "-fno-math-errno"]
+                extension.extra_compile_args = COMPILER_FLAGS
             for files in built:
                 self.distribution.data_files += files
         super().run()

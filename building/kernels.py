@@ -59,5 +59,5 @@ def translate(root: Path, module: str, folder: Path) -> str:
     tools = f"# Cython {cython_version}, NumPy {numpy.__version__}, {os.environ.get('CFLAGS')}\n"
     unit = folder / f"{module.replace('.', '_')}.pyx"
     write_if_changed(unit, tools + "".join(f'include "{name}.pxi"\n' for name in sources))
-    extension = Extension(module, [os.path.relpath(unit)])
+    extension = Extension(module, [str(unit.resolve())])
     return str(cythonize([extension], compiler_directives=DIRECTIVES)[0].sources[0])
