@@ -1,0 +1,1 @@
+"""C-level parts of the frame tree."""

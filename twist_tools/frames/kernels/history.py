@@ -1,0 +1,181 @@
+"""One frame's recent poses in its parent, in the order of their stamps."""
+
+from typing import Any
+
+import cython
+from cython.cimports.cpython.mem import PyMem_Realloc
+from cython.cimports.libc.string import memmove
+
+from twist_tools.spatial.kernels.lie import se3_exp, so3_log
+from twist_tools.spatial.kernels.motion import Vec6
+from twist_tools.spatial.kernels.poses import SE3
+from twist_tools.spatial.kernels.rotations import Quat, quat_to_rotation
+from twist_tools.spatial.kernels.vectors import (
+    Vec3,
+    mat_multiply,
+    mat_transpose,
+    vec_add_scaled,
+    vec_scale,
+    vec_sub,
+    vec_zero,
+)
+
+MAX_SAMPLES = cython.declare(cython.Py_ssize_t, 65536)
+MAX_LATENESS = cython.declare(cython.longlong, 500_000_000)  # ns; more is a jump back in time
+MAX_LATE_RUN = cython.declare(cython.int, 5)  # so are this many late samples, in rising order
+
+# T_parent_child at `stamp` (ns). `received` is in seconds, on the tree's own clock.
+Sample: Any = cython.struct(
+    stamp=cython.longlong, received=cython.double, parent=cython.Py_ssize_t, t=Vec3, q=Quat
+)
+SamplePointer: Any = cython.typedef(cython.pointer(Sample))
+
+# `samples` points into `block`. After its `count` samples come `hidden` more, which a jump back
+# in time has put in doubt. The last `late_run` samples came late, from `late_start` to `late_end`.
+History: Any = cython.struct(
+    block=SamplePointer,
+    capacity=cython.Py_ssize_t,
+    samples=SamplePointer,
+    count=cython.Py_ssize_t,
+    hidden=cython.Py_ssize_t,
+    late_run=cython.int,
+    late_start=cython.longlong,
+    late_end=cython.longlong,
+)
+HistoryPointer: Any = cython.typedef(cython.pointer(History))
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def history_newest(history: HistoryPointer) -> cython.longlong:
+    """Return the newest stamp, or 0 if there is none."""
+    return history.samples[history.count - 1].stamp if history.count else 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def history_rank(history: HistoryPointer, stamp: cython.longlong) -> cython.Py_ssize_t:
+    """Return the number of samples at or before `stamp`. The search starts from the newest."""
+    high: cython.Py_ssize_t = history.count
+    low: cython.Py_ssize_t = high
+    step: cython.Py_ssize_t = 1
+    while low > 0 and history.samples[low - 1].stamp > stamp:
+        high = low - 1
+        low = max(low - step, 0)
+        step *= 2
+    while low < high:
+        middle: cython.Py_ssize_t = (low + high) // 2
+        if history.samples[middle].stamp <= stamp:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def history_make_room(history: HistoryPointer) -> cython.int:
+    """Ensure that one more sample fits at the end, where none are hidden."""
+    start: cython.Py_ssize_t = history.samples - history.block
+    if start + history.count < history.capacity:
+        return 0
+    if 4 * start <= history.capacity:
+        capacity: cython.Py_ssize_t = history.capacity + history.capacity // 2 + 1
+        block = PyMem_Realloc(history.block, capacity * cython.sizeof(Sample))
+        if not block:
+            raise MemoryError
+        history.block = cython.cast(SamplePointer, block)
+        history.capacity = capacity
+    memmove(history.block, history.block + start, history.count * cython.sizeof(Sample))
+    history.samples = history.block
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def history_place(history: HistoryPointer, sample: Sample) -> cython.Py_ssize_t:
+    """Put a sample in its place, over any of the same stamp. Return how many are newer."""
+    rank = history_rank(history, sample.stamp)
+    newer: cython.Py_ssize_t = history.count - rank
+    if not rank or history.samples[rank - 1].stamp != sample.stamp:
+        history_make_room(history)
+        memmove(history.samples + rank + 1, history.samples + rank, newer * cython.sizeof(Sample))
+        history.count += 1
+    history.samples[history.count - newer - 1] = sample
+    return newer
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def history_hide(history: HistoryPointer, count: cython.Py_ssize_t) -> cython.void:
+    """Put the newest samples in doubt, until `history_settle`."""
+    history.count -= count
+    history.hidden += count
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py_ssize_t:
+    """Restore the hidden samples if the next stamp follows them, or else return how many are lost.
+
+    That tells one straggler from a jump back in time.
+    """
+    hidden = history.hidden
+    history.hidden = 0
+    if hidden and stamp > history.samples[history.count + hidden - 1].stamp:
+        history.count += hidden
+        return 0
+    return hidden
+
+
+@cython.cfunc
+@cython.exceptval(-1)
+def history_add(history: HistoryPointer, sample: Sample, span: cython.longlong) -> cython.bint:
+    """Add a sample to a settled history of `span` ns. Return whether time has jumped back."""
+    before = history_newest(history)
+    late: cython.bint = history.count > 0 and sample.stamp < before
+    if not late:
+        history.late_run = 0
+    elif history.late_run and sample.stamp > history.late_end:
+        history.late_run += 1
+    else:
+        history.late_run = 1
+        history.late_start = sample.stamp
+    history.late_end = sample.stamp
+
+    jumped: cython.bint = history.late_run == MAX_LATE_RUN
+    if jumped:  # the samples from before and after the jump are mixed by now
+        history.count = history_rank(history, history.late_start - 1)
+    newer = history_place(history, sample)
+    if late and before - sample.stamp > MAX_LATENESS:
+        jumped = True
+        history_hide(history, newer)
+
+    # One stamp far in the future must not push all the others out.
+    newest = history_newest(history)
+    oldest = (before if newest - before > span else newest) - span
+    while history.count > MAX_SAMPLES or (history.count > 1 and history.samples[0].stamp < oldest):
+        history.samples += 1
+        history.count -= 1
+    if jumped:
+        history.late_run = 0
+    return jumped
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def sample_pose(sample: SamplePointer) -> SE3:
+    return SE3(quat_to_rotation(sample.q), sample.t)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def pose_interpolate(T_start: SE3, T_end: SE3, ratio: float) -> SE3:
+    """Move along the straight line and the shortest arc: tf2's lerp and slerp."""
+    turn = so3_log(mat_multiply(mat_transpose(T_start.R), T_end.R)).omega
+    return SE3(
+        mat_multiply(T_start.R, se3_exp(Vec6(vec_zero(), vec_scale(ratio, turn))).R),
+        vec_add_scaled(T_start.t, ratio, vec_sub(T_end.t, T_start.t)),
+    )

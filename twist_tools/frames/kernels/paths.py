@@ -1,0 +1,168 @@
+"""Frames, and the climb from two of them to their common ancestor."""
+
+import cython
+from cython.cimports.cpython.mem import PyMem_Free
+
+from twist_tools.frames.kernels.history import (
+    History,
+    SamplePointer,
+    history_newest,
+    history_rank,
+    pose_interpolate,
+    sample_pose,
+)
+from twist_tools.frames.types import TransformError
+from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_identity
+
+
+@cython.final
+@cython.internal
+@cython.auto_pickle(False)
+@cython.cclass
+class Frame:
+    """A frame and the edge to its parent."""
+
+    name: str
+    index: cython.Py_ssize_t
+    history: History
+    static: cython.bint
+    parent: cython.Py_ssize_t  # in the sample that came last; −1 for a root
+    parent_changes: cython.int  # in quick succession, up to the time `parent_changed`
+    parent_changed: float
+
+    # Left by the last climb that passed.
+    visit: cython.longlong
+    above: cython.Py_ssize_t
+    rank: cython.Py_ssize_t  # how many samples are at or before the climb's stamp
+
+    def __dealloc__(self) -> None:
+        PyMem_Free(self.history.block)
+
+
+@cython.final
+@cython.internal
+@cython.auto_pickle(False)
+@cython.cclass
+class Path:
+    """The way between two frames at one time. A tree uses one for all its lookups."""
+
+    frames: list
+    span: cython.longlong  # ns; a longer gap is not interpolated
+    visit: cython.longlong
+    target: Frame
+    source: Frame
+    top: Frame
+    stamp: cython.longlong  # 0 for each frame's newest sample
+
+    @cython.cfunc
+    def error(self, reason: str) -> object:
+        ends = f"from {self.source.name!r} to {self.target.name!r}"
+        return TransformError(f"no transform {ends}: {reason}")
+
+    @cython.cfunc
+    def edge_error(self, frame: Frame, reason: str) -> object:
+        return self.error(f"{self.up(frame).name!r} → {frame.name!r} {reason}")
+
+    @cython.cfunc
+    @cython.inline
+    def up(self, frame: Frame) -> Frame:
+        return cython.cast(Frame, self.frames[frame.above])
+
+    @cython.cfunc
+    def climb(self, frame: Frame, goal: Frame) -> Frame:
+        """Climb until `goal`, a root, or a frame of the climb before; return where it ends."""
+        self.visit += 1
+        while frame.visit != self.visit - 1:
+            if frame.visit == self.visit:
+                raise self.error(f"{frame.name!r} is its own ancestor; remove one of the parents")
+            frame.visit = self.visit
+            if frame is goal or frame.parent < 0:
+                break
+            history = cython.address(frame.history)
+            timeless: cython.bint = frame.static or not self.stamp
+            frame.rank = history.count if timeless else history_rank(history, self.stamp)
+            frame.above = history.samples[frame.rank - 1].parent if frame.rank else frame.parent
+            frame = self.up(frame)
+        return frame
+
+    @cython.cfunc
+    def trace(self, target: Frame, source: Frame, stamp: cython.longlong) -> cython.void:
+        """Find the common ancestor, `top`."""
+        self.target, self.source, self.stamp = target, source, stamp
+        self.visit += 1
+        source_root = self.climb(source, target)
+        self.top = self.climb(target, source)
+        if self.top.visit == self.visit:
+            raise self.error(
+                f"they are in separate trees, under {source_root.name!r} and {self.top.name!r}; "
+                "publish a transform that joins them"
+            )
+
+    @cython.cfunc
+    def latest_below_top(self, frame: Frame, latest: cython.longlong) -> cython.longlong:
+        while frame is not self.top:
+            if not frame.history.count:
+                raise self.gap_error(frame)
+            newest = history_newest(cython.address(frame.history))
+            if newest and (newest < latest or not latest):
+                latest = newest
+            frame = self.up(frame)
+        return latest
+
+    @cython.cfunc
+    def latest(self) -> cython.longlong:
+        """Return the oldest of the moving edges' newest stamps, or 0 if all are static."""
+        return self.latest_below_top(self.target, self.latest_below_top(self.source, 0))
+
+    @cython.cfunc
+    def gap_error(self, frame: Frame) -> object:
+        """Explain why a frame's history does not cover the stamp."""
+        if not frame.history.count:
+            return self.edge_error(frame, "has not come since time jumped back; is it published?")
+        sample = frame.history.samples + max(frame.rank - 1, 0)
+        offset: float = 1e-9 * (self.stamp - sample.stamp)
+        if not frame.rank:
+            reason = f"starts {-offset:.6g} s after the stamp; stamp the data on the same clock"
+        elif offset < 1.0:
+            reason = f"ends {offset:.6g} s before the stamp; publish it sooner or raise tf_timeout"
+        else:
+            reason = f"ends {offset:.6g} s before the stamp; is it published, on the same clock"
+        return self.edge_error(frame, reason + ("" if 0.0 < offset < 1.0 else " (use_sim_time)"))
+
+    @cython.cfunc
+    def edge_pose(self, frame: Frame, now: float, max_age: float) -> SE3:
+        """Return T_parent_frame. Refuse a moving one that came over `max_age` before `now`."""
+        if not frame.rank:
+            raise self.gap_error(frame)
+        older: SamplePointer = frame.history.samples + frame.rank - 1
+        if frame.static:
+            return sample_pose(older)
+        newer = older
+        if self.stamp and self.stamp != older.stamp:
+            newer += 1
+            if frame.rank == frame.history.count or newer.stamp - older.stamp > self.span:
+                raise self.gap_error(frame)
+        if now - newer.received > max_age:
+            raise self.edge_error(
+                frame,
+                f"came {now - newer.received:.3g} s ago, more than max_tf_age ({max_age:g} s); "
+                "keep every moving transform coming, and put fixed ones on /tf_static",
+            )
+        if newer == older or newer.parent != older.parent:
+            return sample_pose(older)
+        ratio = cython.cast(float, self.stamp - older.stamp) / (newer.stamp - older.stamp)
+        return pose_interpolate(sample_pose(older), sample_pose(newer), ratio)
+
+    @cython.cfunc
+    def pose_in_top(self, frame: Frame, now: float, max_age: float) -> SE3:
+        T_top_frame = se3_identity()
+        while frame is not self.top:
+            T_top_frame = se3_compose(self.edge_pose(frame, now, max_age), T_top_frame)
+            frame = self.up(frame)
+        return T_top_frame
+
+    @cython.cfunc
+    def pose(self, now: float, max_age: float) -> SE3:
+        """Return T_target_source = T_top_target⁻¹ T_top_source."""
+        T_top_source = self.pose_in_top(self.source, now, max_age)
+        return se3_between(self.pose_in_top(self.target, now, max_age), T_top_source)

@@ -1,0 +1,67 @@
+"""One frame's twist relative to another, from the history of their poses."""
+
+import numpy as np
+
+from twist_tools import spatial
+from twist_tools.errors import InvalidInputError
+from twist_tools.frames.types import TransformError, Transforms
+from twist_tools.spatial import FloatArray
+
+WINDOW = 0.02  # s; short against a robot's motion, long against the jitter of stamps
+
+
+def change_of_view(
+    frames: Transforms, target: str, source: str, stamp: int, output_point: str, input_point: str
+) -> FloatArray:
+    """Return the pose whose adjoint changes a twist's axes and its reference point.
+
+    The axes go from `source`'s to `target`'s, and the point from the origin of `input_point` to
+    that of `output_point`: R = R_target_source and t = t_target_input − t_target_output.
+    """
+    T = frames.lookup(target, source, stamp)
+    if input_point == output_point:
+        T[:3, 3] = 0.0
+        return T
+    if input_point != source:
+        T[:3, 3] = frames.lookup(target, input_point, stamp)[:3, 3]
+    if output_point != target:
+        T[:3, 3] -= frames.lookup(target, output_point, stamp)[:3, 3]
+    return T
+
+
+def relative_twist(
+    frames: Transforms,
+    body: str,
+    reference: str,
+    stamp: int = 0,
+    *,
+    axes: str = "",
+    point: str = "",
+    window: float = WINDOW,
+) -> FloatArray:
+    """Return the twist (v, ω) of the frame `body` relative to the frame `reference`.
+
+    It is in the axes of the frame `axes` and about the origin of the frame `point`; both default
+    to `body`. In those, it is log6(T(t₀)⁻¹ T(t₁)) / (t₁ − t₀) for T = T_reference_body. The
+    `window` t₁ − t₀, in seconds, is centred on the stamp as far as the history allows.
+    """
+    if not 1e-6 <= window <= 1e6:
+        raise InvalidInputError(f"window is {window!r}; expected 1e-06 to 1e+06 seconds")
+    newest = frames.latest(reference, body)
+    if not newest:
+        return np.zeros(6)
+    T_now = frames.lookup(reference, body, stamp)
+    stamp = stamp or newest
+    width = round(window * 1e9)
+    end = min(stamp + width // 2, newest)
+    start = max(end - width, 1)
+    try:
+        T_start = frames.lookup(reference, body, start)
+    except TransformError:
+        if stamp == newest:
+            raise
+        start, T_start, end = stamp, T_now, min(stamp + width, newest)
+    step = spatial.inverse(T_start) @ frames.lookup(reference, body, end)
+    twist_body = spatial.log6(step) * (1e9 / max(end - start, 1))
+    view = change_of_view(frames, axes or body, body, stamp, point or body, body)
+    return spatial.transform_twist(view, twist_body)

@@ -1,0 +1,37 @@
+"""What every source of transforms offers, and how it fails."""
+
+from typing import Protocol
+
+from twist_tools.errors import TwistToolsError, suggest
+from twist_tools.spatial import FloatArray
+
+# What a frame tree reports about its input.
+BAD_TRANSFORM = "bad transform"
+TIME_JUMP = "time jump"
+CHANGING_PARENT = "changing parent"
+
+
+class TransformError(TwistToolsError, LookupError):
+    """A transform is not known, or not yet. The text names the frames and the cure."""
+
+
+class UnknownFrameError(TransformError):
+    """Takes (target, source, unknown frame, known frames), and seeks near names only if shown."""
+
+    def __str__(self) -> str:
+        target, source, name, known = self.args
+        hint = suggest(name, known) if known else "no transform has come at all"
+        return (
+            f"no transform from {source!r} to {target!r}: the frame {name!r} is unknown; "
+            f"publish it on /tf or /tf_static, or correct the name ({hint})"
+        )
+
+
+class Transforms(Protocol):
+    """A `FrameTree`, or a stock tf2 buffer dressed as one."""
+
+    def lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:
+        """Return T_target_source at a stamp in ns (0: the latest), or raise `TransformError`."""
+
+    def latest(self, target: str, source: str) -> int:
+        """Return the newest stamp that all moving transforms between two frames have; 0 if none."""

@@ -1,0 +1,1 @@
+"""C-level parts of the wire codecs."""

@@ -1,0 +1,58 @@
+"""A stock tf2_ros buffer behind the `Transforms` protocol."""
+
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.time import Time
+
+from twist_tools import spatial
+from twist_tools.frames import TransformError
+from twist_tools.spatial import FloatArray
+
+
+def stamp_ns(stamp: Any) -> int:
+    """Return a builtin_interfaces/Time in nanoseconds."""
+    return stamp.sec * 1_000_000_000 + stamp.nanosec
+
+
+def xyz_xyzw(transform: Any) -> tuple[float, ...]:
+    """Return a geometry_msgs/Transform's seven numbers."""
+    t, q = transform.translation, transform.rotation
+    return t.x, t.y, t.z, q.x, q.y, q.z, q.w
+
+
+def transform_pose(transform: Any) -> FloatArray:
+    """Return a geometry_msgs/Transform as T_parent_child."""
+    numbers = xyz_xyzw(transform)
+    return spatial.pose(numbers[:3], quat_xyzw=numbers[3:])
+
+
+class StockBuffer:
+    """Looks up in a `tf2_ros.Buffer`, blocking for at most `timeout` each time."""
+
+    def __init__(self, buffer: Any, timeout: Duration | None = None) -> None:
+        from tf2_ros import TransformException
+
+        self._buffer = buffer
+        self._timeout = Duration() if timeout is None else timeout
+        self._failure = TransformException
+
+    def lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:
+        return transform_pose(self._ask(target, source, stamp).transform)
+
+    def latest(self, target: str, source: str) -> int:
+        return 0 if target == source else stamp_ns(self._ask(target, source, 0).header.stamp)
+
+    def _ask(self, target: str, source: str, stamp: int) -> Any:
+        try:
+            return self._buffer.lookup_transform(
+                target.removeprefix("/"),
+                source.removeprefix("/"),
+                Time(nanoseconds=stamp),
+                self._timeout,
+            )
+        except (self._failure, ValueError) as error:  # Time refuses a negative stamp
+            raise TransformError(
+                f"no transform from {source!r} to {target!r}: {str(error).strip(' .')}; check the "
+                "names, that it is published on the same clock (use_sim_time), and tf_timeout"
+            ) from None
