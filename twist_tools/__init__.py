@@ -1,15 +1,27 @@
 """Twists in any tf frame, and inverse kinematics for any URDF arm."""
 
+from pathlib import Path
+
 from twist_tools import spatial
-from twist_tools.errors import InvalidInputError, TwistToolsError
+from twist_tools.errors import InvalidInputError, TwistToolsError, URDFError
 from twist_tools.frames import FrameTree, TransformError
+from twist_tools.kinematics import Chain, IKResult, IKSolver, Robot, Status
 from twist_tools.spatial import ReferenceFrame
 
+DEMO_URDF = Path(__file__).with_name("demo_arm.urdf")
+
 __all__ = [
+    "DEMO_URDF",
+    "Chain",
     "FrameTree",
+    "IKResult",
+    "IKSolver",
     "InvalidInputError",
     "ReferenceFrame",
+    "Robot",
+    "Status",
     "TransformError",
     "TwistToolsError",
+    "URDFError",
     "spatial",
 ]

@@ -11,6 +11,10 @@ class InvalidInputError(TwistToolsError, ValueError):
     """An argument, parameter or message field has the wrong shape, type or value."""
 
 
+class URDFError(InvalidInputError):
+    """A robot's description cannot be read, or does not hold the chain that was asked for."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return a phrase that lists the known names nearest to a misspelt one."""
     from difflib import get_close_matches

@@ -115,6 +115,15 @@ def as_items(
 
 
 @cython.cfunc
+def as_vector(value: object, name: str, length: cython.Py_ssize_t) -> Items:
+    """Check that the argument `name` is one finite vector."""
+    vectors = as_items(value, name, length, 0)
+    if vectors.count != SINGLE:
+        raise InvalidInputError(f"{name} is a stack of {vectors.count} vectors; expected one")
+    return vectors
+
+
+@cython.cfunc
 def item_label(items: Items, index: cython.Py_ssize_t) -> str:
     return items.name if items.count == SINGLE else f"{items.name}[{index}]"
 

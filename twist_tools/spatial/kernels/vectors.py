@@ -113,6 +113,14 @@ def mat_outer(a: Vec3, b: Vec3) -> Mat3:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def mat_scale(factor: float, A: Mat3) -> Mat3:
+    return Mat3(vec_scale(factor, A.x), vec_scale(factor, A.y), vec_scale(factor, A.z))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def mat_add(A: Mat3, B: Mat3) -> Mat3:
     return Mat3(vec_add(A.x, B.x), vec_add(A.y, B.y), vec_add(A.z, B.z))
 

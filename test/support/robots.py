@@ -1,0 +1,119 @@
+"""Real arms from example-robot-data, and Pinocchio as the oracle for their kinematics."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+
+from twist_tools import DEMO_URDF, Chain
+
+ROBOTS = next(
+    folder
+    for entry in sys.path
+    if (folder := Path(entry, "cmeel.prefix/share/example-robot-data/robots")).is_dir()
+)
+
+
+class Arm(NamedTuple):
+    urdf: Path
+    base: str
+    tip: str
+
+    def chain(self, **options):
+        return Chain.from_urdf(self.urdf, self.base, self.tip, **options)
+
+    def oracle(self):
+        return Oracle(self.urdf, self.chain())
+
+    @property
+    def parameters(self):
+        """The parameters that give a node this arm."""
+        return {"urdf": str(self.urdf), "base_link": self.base, "tip_link": self.tip}
+
+
+ARMS = {
+    "demo": Arm(DEMO_URDF, "base_link", "tool0"),
+    "ur5": Arm(ROBOTS / "ur_description/urdf/ur5_robot.urdf", "base_link", "tool0"),
+    "panda": Arm(ROBOTS / "panda_description/urdf/panda.urdf", "panda_link0", "panda_hand_tcp"),
+    # five joints
+    "so101": Arm(ROBOTS / "so_arm_description/urdf/so101.urdf", "base_link", "gripper_frame_link"),
+    # three continuous joints
+    "kinova": Arm(
+        ROBOTS / "kinova_description/robots/kinova.urdf", "base", "j2s6s200_end_effector"
+    ),
+    # eight joints, the first prismatic
+    "tiago": Arm(
+        ROBOTS / "tiago_description/robots/tiago_no_hand.urdf", "base_footprint", "arm_tool_link"
+    ),
+    "ur10": Arm(ROBOTS / "ur_description/urdf/ur10_joint_limited_robot.urdf", "base_link", "tool0"),
+    "xarm7": Arm(ROBOTS / "xarm_description/urdf/xarm7.urdf", "world", "link_eef"),
+    "z1": Arm(ROBOTS / "z1_description/urdf/z1.urdf", "world", "link06"),
+    "baxter": Arm(ROBOTS / "baxter_description/urdf/baxter.urdf", "base", "right_gripper"),
+    "pr2": Arm(ROBOTS / "pr2_description/urdf/pr2.urdf", "base_footprint", "r_gripper_tool_frame"),
+}
+
+
+def random_configurations(chain, count, seed=0):
+    """Return configurations drawn evenly from the limits, or from ±π where there are none."""
+    lower = np.where(np.isfinite(chain.lower), chain.lower, -np.pi)
+    upper = np.where(np.isfinite(chain.upper), chain.upper, np.pi)
+    return np.random.default_rng(seed).uniform(lower, upper, (count, chain.dof))
+
+
+class Oracle:
+    """Pinocchio's answers for a chain, from which it takes only the names of links and joints."""
+
+    def __init__(self, urdf, chain):
+        self.model = pin.buildModelFromUrdf(str(urdf))
+        self.data = self.model.createData()
+        self.base = self.model.getFrameId(chain.base, pin.FrameType.BODY)
+        self.tip = self.model.getFrameId(chain.tip, pin.FrameType.BODY)
+        self.joints = [self.model.joints[self.model.getJointId(n)] for n in chain.joint_names]
+        self.neutral = pin.neutral(self.model)
+        lower, upper = self.model.lowerPositionLimit, self.model.upperPositionLimit
+        self.lower = np.array([lower[j.idx_q] if j.nq == 1 else -np.inf for j in self.joints])
+        self.upper = np.array([upper[j.idx_q] if j.nq == 1 else np.inf for j in self.joints])
+
+    def configuration(self, q):
+        """Return the whole robot's configuration, with its other joints at zero."""
+        whole = self.neutral.copy()
+        for joint, value in zip(self.joints, q, strict=True):
+            if joint.nq == 1:
+                whole[joint.idx_q] = value
+            else:
+                whole[joint.idx_q : joint.idx_q + 2] = np.cos(value), np.sin(value)
+        return whole
+
+    def pose(self, q):
+        pin.framesForwardKinematics(self.model, self.data, self.configuration(q))
+        return self.data.oMf[self.base].actInv(self.data.oMf[self.tip]).homogeneous
+
+    def jacobian(self, q, frame="LOCAL_WORLD_ALIGNED"):
+        """Return the Jacobian of the tip against the base, in the `ReferenceFrame` so named."""
+        whole = self.configuration(q)
+        tip, base = (
+            pin.computeFrameJacobian(self.model, self.data, whole, link, pin.LOCAL).reshape(6, -1)
+            for link in (self.tip, self.base)
+        )
+        T_base_tip = pin.SE3(self.pose(q))
+        local = (tip - T_base_tip.inverse().action @ base)[:, [j.idx_v for j in self.joints]]
+        T_reference_tip = {
+            "LOCAL": pin.SE3.Identity(),
+            "LOCAL_WORLD_ALIGNED": pin.SE3(T_base_tip.rotation, np.zeros(3)),
+            "WORLD": T_base_tip,
+        }[frame]
+        return T_reference_tip.action @ local
+
+    def errors(self, q, T_base_goal):
+        """Return the tip's distance and angle from the goal."""
+        T_goal_tip = pin.SE3(np.asarray(T_base_goal)).actInv(pin.SE3(self.pose(q)))
+        angle = np.linalg.norm(pin.log3(T_goal_tip.rotation))
+        return np.linalg.norm(T_goal_tip.translation), angle
+
+    def confirms(self, q, T_base_goal, position_tolerance=1e-5, orientation_tolerance=1e-5):
+        """Tell whether q is within the limits and puts the tip at the goal."""
+        distance, angle = self.errors(q, T_base_goal)
+        within = np.all((self.lower <= q) & (q <= self.upper))
+        return bool(within and distance <= position_tolerance and angle <= orientation_tolerance)

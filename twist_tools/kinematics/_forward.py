@@ -1,0 +1,70 @@
+"""The compiled side of `Chain`."""
+
+from typing import Any
+
+import cython
+from numpy.typing import ArrayLike
+
+from twist_tools.kinematics.kernels.arm import (
+    Arm,
+    ArmJoint,
+    ArmSegment,
+    arm_forward,
+    arm_in,
+    columns_transform,
+)
+from twist_tools.spatial.kernels.arrays import as_items, as_pose, as_vector, new_items, pose_array
+from twist_tools.spatial.kernels.motion import Vec6, six_store
+from twist_tools.spatial.kernels.poses import se3_identity, se3_inverse, se3_store
+from twist_tools.spatial.kernels.reference import as_reference, reference_pose
+from twist_tools.spatial.types import FloatArray, ReferenceFrame
+
+
+def pack_arm(route: Any, T_last_tip: ArrayLike) -> bytes:
+    """Return the bytes of the `Arm` struct for a `Route`."""
+    packed = bytes(cython.sizeof(Arm))  # filled in before anything else can see it
+    arm = arm_in(packed)
+    arm.dof = len(route.variables)
+    arm.segment_count = len(route.segments)
+    arm.T_last_tip = as_pose(T_last_tip, "tool")
+    for i, variable in enumerate(route.variables):
+        arm.joints[i] = ArmJoint(variable.lower, variable.upper, variable.periodic)
+    for i, part in enumerate(route.segments):
+        origin = as_pose(part.origin, "origin")
+        arm.segments[i] = ArmSegment(
+            origin, part.multiplier, part.offset, part.variable, part.prismatic
+        )
+    return packed
+
+
+def tip_poses(packed: bytes, q: ArrayLike) -> FloatArray:
+    arm = arm_in(packed)
+    positions = as_items(q, "q", arm.dof, 0)
+    out = new_items(positions.count, 4, 4)
+    for i in range(out.length()):
+        se3_store(arm_forward(arm, positions.at(i), se3_identity(), cython.NULL), out.at(i))
+    return out.array
+
+
+def tip_jacobians(packed: bytes, q: ArrayLike, frame: ReferenceFrame) -> FloatArray:
+    arm = arm_in(packed)
+    positions = as_items(q, "q", arm.dof, 0)
+    reference = as_reference(frame, "frame")
+    out = new_items(positions.count, 6, arm.dof)
+    columns = cython.declare(Vec6[64])
+    for i in range(out.length()):
+        T_base_tip = arm_forward(arm, positions.at(i), se3_identity(), columns)
+        columns_transform(se3_inverse(reference_pose(T_base_tip, reference)), columns, arm.dof)
+        for j in range(arm.dof):
+            six_store(columns[j], out.at(i) + j, arm.dof)
+    return out.array
+
+
+def checked_pose(T: ArrayLike, name: str) -> FloatArray:
+    """Return a copy of the argument `name`, which must be one pose."""
+    return pose_array(as_pose(T, name))
+
+
+def checked_vector(values: ArrayLike, name: str, length: int) -> FloatArray:
+    """Return a copy of the argument `name`, which must be one finite vector."""
+    return as_vector(values, name, length).array.copy()

@@ -1,0 +1,144 @@
+"""The compiled side of `IKSolver`."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twist_tools.kinematics.kernels.arm import arm_in
+from twist_tools.kinematics.kernels.descent import Search, SearchPointer, clamp, copy_joints
+from twist_tools.kinematics.kernels.plan import Leash, Plan, PlanPointer
+from twist_tools.kinematics.kernels.pose_error import goal_axes
+from twist_tools.kinematics.kernels.search import out_of_reach, run_search
+from twist_tools.kinematics.kernels.tolerance import Tolerance
+from twist_tools.kinematics.status import Status
+from twist_tools.spatial.kernels.arrays import (
+    SINGLE,
+    as_pose,
+    as_vector,
+    new_items,
+)
+from twist_tools.spatial.kernels.motion import Vec6
+from twist_tools.spatial.kernels.poses import SE3, se3_inverse
+from twist_tools.spatial.kernels.vectors import Vec3
+
+STATUSES = cython.declare(tuple, tuple(Status))
+SUCCESS = cython.declare(cython.int, Status.SUCCESS)
+NOT_CONVERGED = cython.declare(cython.int, Status.NOT_CONVERGED)
+OUT_OF_REACH = cython.declare(cython.int, Status.OUT_OF_REACH)
+
+Outcome: Any = cython.struct(
+    distance=cython.double, angle=cython.double, iterations=cython.int, status=cython.int
+)
+OutcomePointer: Any = cython.typedef(cython.pointer(Outcome))
+OUTCOME = np.dtype([("distance", "f8"), ("angle", "f8"), ("iterations", "i4"), ("status", "i4")])
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(8)
+@cython.cclass
+class IKResult:
+    """A solution or, if `success` is false, the closest configuration that was found.
+
+    `q` is always within the limits. The errors, in metres and radians, leave out free axes.
+    """
+
+    success = cython.declare(cython.bint, visibility="readonly")
+    status = cython.declare(object, visibility="readonly")
+    q = cython.declare(object, visibility="readonly")
+    position_error = cython.declare(cython.double, visibility="readonly")
+    orientation_error = cython.declare(cython.double, visibility="readonly")
+    iterations = cython.declare(cython.int, visibility="readonly")
+
+    def __bool__(self) -> bool:
+        return self.success
+
+    def __repr__(self) -> str:
+        return (
+            f"IKResult({self.status.name}, q={self.q}, position_error={self.position_error:.3g}, "
+            f"orientation_error={self.orientation_error:.3g}, iterations={self.iterations})"
+        )
+
+
+@cython.cfunc
+@cython.inline
+def plan_in(packed: bytes) -> PlanPointer:
+    return cython.cast(PlanPointer, cython.cast(cython.p_char, packed))
+
+
+@cython.cfunc
+def vec_from(values: Any) -> Vec3:
+    return Vec3(values[0], values[1], values[2])
+
+
+@cython.cfunc
+def tolerance_from(region: Any) -> Tolerance:
+    return Tolerance(region.radius, vec_from(region.sides), region.margin)
+
+
+def pack_plan(solver: Any, leashes: Any, per_metre: float) -> bytes:
+    """Return the bytes of the `Plan` struct for an `IKSolver`."""
+    packed = bytes(cython.sizeof(Plan))  # filled in before anything else can see it
+    plan = plan_in(packed)
+    plan.arm = arm_in(solver.chain.packed)[0]
+    plan.axes = goal_axes(Vec6(vec_from(solver.position.held), vec_from(solver.orientation.held)))
+    plan.position = tolerance_from(solver.position)
+    plan.orientation = tolerance_from(solver.orientation)
+    plan.roomy = solver.position.roomy or solver.orientation.roomy
+    plan.per_metre = per_metre
+    plan.max_iterations = solver.max_iterations
+    plan.nearest = solver.nearest
+    plan.rests = solver.rest_posture is not None
+    for i, leash in enumerate(leashes):
+        plan.leashes[i] = Leash(vec_from(leash.point), vec_from(leash.centre), leash.radius)
+    for i in range(plan.arm.dof):
+        plan.max_change[i] = solver.max_joint_change[i]
+        plan.mid_range[i] = solver.chain.mid_range[i]
+        plan.rest[i] = solver.rest_posture[i] if plan.rests else 0.0
+    return packed
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def solve_goal(
+    plan: PlanPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
+) -> Outcome:
+    state = cython.declare(Search)
+    search: SearchPointer = cython.address(state)
+    search.plan = plan
+    search.T_goal_base = se3_inverse(T_base_goal)
+    search.seed = q
+    i: cython.int
+    for i in range(plan.arm.dof):
+        joint = plan.arm.joints[i]
+        q[i] = clamp(seed[i], joint.lower, joint.upper)
+        search.bounds.lower[i] = max(joint.lower, q[i] - plan.max_change[i])
+        search.bounds.upper[i] = min(joint.upper, q[i] + plan.max_change[i])
+    hopeless = out_of_reach(plan, T_base_goal)
+    status = OUT_OF_REACH if hopeless else NOT_CONVERGED
+    if run_search(search, hopeless):
+        status = SUCCESS
+    copy_joints(search.closest.q, q, plan.arm.dof)
+    return Outcome(search.closest.distance, search.closest.angle, search.iterations, status)
+
+
+def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> IKResult:
+    plan = plan_in(packed)
+    goal = as_pose(T_base_goal, "goal")
+    start: cython.p_double = plan.mid_range
+    if seed is not None:
+        seeds = as_vector(seed, "seed", plan.arm.dof)
+        start = seeds.data
+    q = new_items(SINGLE, plan.arm.dof, 0)
+    outcome = solve_goal(plan, goal, start, q.data)
+    result: IKResult = IKResult.__new__(IKResult)
+    result.success = outcome.status == SUCCESS
+    result.status = STATUSES[outcome.status]
+    result.q = q.array
+    result.position_error = outcome.distance
+    result.orientation_error = outcome.angle
+    result.iterations = outcome.iterations
+    return result

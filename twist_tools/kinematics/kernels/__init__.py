@@ -1,0 +1,1 @@
+"""C-level kinematics, inlined into each compiled module that imports it."""

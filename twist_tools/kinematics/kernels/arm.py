@@ -1,0 +1,94 @@
+"""A serial arm, its forward kinematics and its geometric Jacobian.
+
+A Jacobian is an array of columns, `Vec6[64]`: the twist of the tip for each joint's unit rate.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import cos, sin
+
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
+from twist_tools.spatial.kernels.poses import SE3, se3_compose
+from twist_tools.spatial.kernels.vectors import Mat3, vec_add_scaled, vec_cross, vec_scale, vec_zero
+
+# A fixed transform, then a motion about or along z by multiplier · q[variable] + offset.
+ArmSegment: Any = cython.struct(
+    origin=SE3,
+    multiplier=cython.double,
+    offset=cython.double,
+    variable=cython.int,
+    prismatic=cython.bint,
+)
+
+# An independent joint. `periodic`: a whole turn of it leaves the tip where it is.
+ArmJoint: Any = cython.struct(lower=cython.double, upper=cython.double, periodic=cython.bint)
+
+Arm: Any = cython.struct(
+    dof=cython.int,
+    segment_count=cython.int,
+    T_last_tip=SE3,
+    joints=ArmJoint[64],
+    segments=ArmSegment[128],
+)
+ArmPointer: Any = cython.typedef(cython.pointer(Arm))
+Columns: Any = cython.typedef(cython.pointer(Vec6))
+
+
+@cython.cfunc
+@cython.inline
+def arm_in(packed: bytes) -> ArmPointer:
+    """Return the arm in a `Chain.packed`, which must outlive the pointer."""
+    return cython.cast(ArmPointer, cython.cast(cython.p_char, packed))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def turned_about_z(R: Mat3, cosine: float, sine: float) -> Mat3:
+    """Return R Rz."""
+    x = vec_add_scaled(vec_scale(cosine, R.x), sine, R.y)
+    y = vec_add_scaled(vec_scale(cosine, R.y), -sine, R.x)
+    return Mat3(x, y, R.z)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Columns) -> SE3:
+    """Return T_a_tip, for any frame a that is fixed to the base.
+
+    Unless `columns` is NULL, also write the Jacobian in a's axes and at a's origin.
+    """
+    i: cython.int
+    if columns:
+        for i in range(arm.dof):
+            columns[i] = Vec6(vec_zero(), vec_zero())
+    T = T_a_base
+    for i in range(arm.segment_count):
+        segment = cython.address(arm.segments[i])
+        position = segment.multiplier * q[segment.variable] + segment.offset
+        T = se3_compose(T, segment.origin)
+        if segment.prismatic:
+            twist = Vec6(T.R.z, vec_zero())
+            T.t = vec_add_scaled(T.t, position, T.R.z)
+        else:
+            twist = Vec6(vec_cross(T.t, T.R.z), T.R.z)
+            T.R = turned_about_z(T.R, cos(position), sin(position))
+        if columns:
+            column = columns + segment.variable
+            column[0] = six_add_scaled(column[0], segment.multiplier, twist)
+    return se3_compose(T, arm.T_last_tip)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def columns_transform(T_b_a: SE3, columns: Columns, count: cython.int) -> cython.void:
+    """Move a Jacobian from a's axes and origin to b's."""
+    i: cython.int
+    for i in range(count):
+        columns[i] = twist_transform(T_b_a, columns[i])

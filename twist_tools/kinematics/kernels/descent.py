@@ -1,0 +1,208 @@
+"""One attempt at a goal: damped Gauss-Newton steps that stay within bounds."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import INFINITY, M_PI, ceil, floor, rint
+
+from twist_tools.kinematics.kernels.arm import Columns, arm_forward
+from twist_tools.kinematics.kernels.damped import damped_solve, six_dot
+from twist_tools.kinematics.kernels.plan import PlanPointer
+from twist_tools.kinematics.kernels.pose_error import (
+    GoalAxes,
+    PoseError,
+    error_jacobian,
+    error_rate,
+    pose_error,
+    rate_weighted,
+)
+from twist_tools.kinematics.kernels.tolerance import excess_over, tolerates
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
+from twist_tools.spatial.kernels.poses import SE3
+from twist_tools.spatial.kernels.vectors import mat_scale, vec_scale, vec_zero
+
+Bounds: Any = cython.struct(lower=cython.double[64], upper=cython.double[64])
+BoundsPointer: Any = cython.typedef(cython.pointer(Bounds))
+
+# A configuration, its errors, and `cost`, the sum of their weighted squares.
+Candidate: Any = cython.struct(
+    cost=cython.double, distance=cython.double, angle=cython.double, q=cython.double[64]
+)
+
+# One solve. `T_goal_tip`, `error` and `columns` belong to the configuration last evaluated.
+Search: Any = cython.struct(
+    plan=PlanPointer,
+    T_goal_base=SE3,
+    T_goal_tip=SE3,
+    error=PoseError,
+    iterations=cython.int,
+    random=cython.ulonglong,
+    seed=cython.p_double,
+    closest=Candidate,
+    bounds=Bounds,
+    columns=Vec6[64],
+)
+SearchPointer: Any = cython.typedef(cython.pointer(Search))
+
+# How an attempt goes about it. It ends at the slow step after `patience` of them. `wraps`: a
+# joint may leave by one limit and return by the other. `relaxed`: aim at the tolerances' edges.
+Tactic: Any = cython.struct(patience=cython.int, wraps=cython.bint, relaxed=cython.bint)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def clamp(value: float, lower: float, upper: float) -> float:
+    return min(max(value, lower), upper)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def copy_joints(source: cython.p_double, out: cython.p_double, count: cython.int) -> cython.void:
+    i: cython.int
+    for i in range(count):
+        out[i] = source[i]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def nearest_turn(angle: float, target: float, lower: float, upper: float) -> float:
+    """Return the angle + 2πk within the bounds that is nearest `target`, or else `angle`."""
+    turn: float = 2.0 * M_PI
+    turns = clamp(
+        rint((target - angle) / turn), ceil((lower - angle) / turn), floor((upper - angle) / turn)
+    )
+    turned: float = angle + turns * turn
+    return turned if lower <= turned <= upper else angle
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def evaluate(search: SearchPointer, q: cython.p_double, axes: GoalAxes) -> cython.bint:
+    """Find the error and the Jacobian at q, and tell whether q solves the goal."""
+    plan = search.plan
+    T_goal_tip = arm_forward(cython.address(plan.arm), q, search.T_goal_base, search.columns)
+    error = pose_error(T_goal_tip, axes)
+    search.T_goal_tip = T_goal_tip
+    search.error = error
+    return tolerates(plan.position, T_goal_tip.t, error.distance) and tolerates(
+        plan.orientation, error.vector.angular, error.angle
+    )
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def error_cost(search: SearchPointer) -> float:
+    distance = search.plan.per_metre * search.error.distance
+    return distance * distance + search.error.angle * search.error.angle
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
+    """Make q, which was evaluated last, the answer so far."""
+    search.closest.cost = error_cost(search)
+    search.closest.distance = search.error.distance
+    search.closest.angle = search.error.angle
+    copy_joints(q, search.closest.q, search.plan.arm.dof)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def linearise(search: SearchPointer, axes: GoalAxes, relaxed: cython.bint) -> Vec6:
+    """Turn `columns` into the weighted error's Jacobian, and return the change wanted of it."""
+    plan = search.plan
+    rate = error_rate(search.T_goal_tip, search.error, axes)
+    error = search.error.vector
+    if relaxed:
+        linear = excess_over(plan.position, error.linear)
+        angular = excess_over(plan.orientation, error.angular)
+        rate = rate_weighted(linear.weights, angular.weights, rate)
+        error = Vec6(linear.vector, angular.vector)
+    rate.linear = mat_scale(plan.per_metre, rate.linear)
+    rate.corner = mat_scale(plan.per_metre, rate.corner)
+    error_jacobian(rate, search.columns, plan.arm.dof)
+    return six_scale(-1.0, Vec6(vec_scale(plan.per_metre, error.linear), error.angular))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def bounded_step(
+    search: SearchPointer,
+    q: cython.p_double,
+    wanted: Vec6,
+    damping: float,
+    bounds: BoundsPointer,
+    wraps: cython.bint,
+) -> cython.void:
+    """Step q. A joint that would pass a bound is pinned there, and the others make up for it."""
+    arm = cython.address(search.plan.arm)
+    columns: Columns = search.columns
+    step = cython.declare(cython.double[64])
+    i: cython.int
+    pinned: cython.bint = True
+    search.iterations += 1
+    while pinned:
+        pinned = False
+        damped_solve(columns, arm.dof, wanted, damping, step)
+        for i in range(arm.dof):
+            lower, upper = bounds.lower[i], bounds.upper[i]
+            moved: float = q[i] + step[i]
+            if wraps and arm.joints[i].periodic and not lower <= moved <= upper:
+                moved = nearest_turn(moved, moved, lower, upper)
+            if moved < lower or moved > upper:
+                moved = clamp(moved, lower, upper)
+                wanted = six_add_scaled(wanted, q[i] - moved, columns[i])
+                columns[i] = Vec6(vec_zero(), vec_zero())
+                q[i] = moved
+                pinned = True
+            step[i] = moved
+    copy_joints(step, q, arm.dof)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def descend(
+    search: SearchPointer, q: cython.p_double, bounds: BoundsPointer, tactic: Tactic
+) -> cython.bint:
+    """Step q until it solves the goal or stops gaining, with damping in proportion to ‖e‖²."""
+    axes = search.plan.axes
+    axes.partial |= tactic.relaxed
+    least: float = INFINITY
+    while not evaluate(search, q, axes):
+        if error_cost(search) < search.closest.cost:
+            keep(search, q)
+        wanted = linearise(search, axes, tactic.relaxed)
+        square = six_dot(wanted, wanted)
+        tactic.patience -= not square < 0.64 * least
+        if tactic.patience < 0 or search.iterations >= search.plan.max_iterations:
+            return False
+        least = min(least, square)
+        bounded_step(search, q, wanted, 0.02 * square + 1e-12, bounds, tactic.wraps)
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def attempt(
+    search: SearchPointer, q: cython.p_double, bounds: BoundsPointer, tactic: Tactic
+) -> cython.bint:
+    """Aim at the goal itself and, failing that, at anywhere within its tolerances."""
+    if descend(search, q, bounds, tactic):
+        return True
+    tactic.relaxed = True
+    tactic.patience += 2
+    return search.plan.roomy and descend(search, q, bounds, tactic)

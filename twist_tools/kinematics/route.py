@@ -1,0 +1,222 @@
+"""The way through a robot's tree from a base link to a tip link, as a serial arm."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from twist_tools import spatial
+from twist_tools.errors import suggest
+from twist_tools.kinematics.joint import Joint
+from twist_tools.kinematics.robot import Drive, Robot
+from twist_tools.spatial import FloatArray
+
+MAX_JOINTS = 64  # the sizes of the arrays in kernels/arm.py
+MAX_SEGMENTS = 128
+
+
+class Segment(NamedTuple):
+    """A fixed transform, then a motion about or along z by multiplier · q[index] + offset."""
+
+    origin: FloatArray
+    prismatic: bool
+    variable: int
+    multiplier: float
+    offset: float
+
+    def transform(self, value: float) -> FloatArray:
+        """Return the whole transform when the variable has this value."""
+        twist = np.zeros(6)
+        twist[2 if self.prismatic else 5] = self.multiplier * value + self.offset
+        return self.origin @ spatial.exp6(twist)
+
+
+@dataclass
+class Variable:
+    """An independent joint, with its limits narrowed by those of the joints that mimic it."""
+
+    joint: Joint
+    lower: float = -math.inf
+    upper: float = math.inf
+    velocity: float = math.inf
+    acceleration: float = math.inf
+    periodic: bool = True  # a whole turn leaves the tip where it is
+
+    def narrow(self, follower: Joint, drive: Drive) -> None:
+        ends = [(end - drive.offset) / drive.multiplier for end in (follower.lower, follower.upper)]
+        self.lower, self.upper = max(self.lower, min(ends)), min(self.upper, max(ends))
+        self.velocity = min(self.velocity, follower.velocity / abs(drive.multiplier))
+        self.acceleration = min(self.acceleration, follower.acceleration / abs(drive.multiplier))
+        self.periodic &= follower.kind != "prismatic" and drive.multiplier.is_integer()
+
+
+class Route:
+    """The segments from `base` to `tip`, the variables that move them, and what is left over."""
+
+    def __init__(
+        self, robot: Robot, base: str | None, tip: str | None, locked: Mapping[str, float]
+    ) -> None:
+        self.robot = robot
+        self.base, self.tip = _find_ends(robot, base, tip)
+        self.locked = {name: _check_lock(robot, name, value) for name, value in locked.items()}
+        self.segments: list[Segment] = []
+        self.variables: list[Variable] = []
+        self.T_last_tip = np.eye(4)
+        self.warnings: list[str] = []
+        up, down = robot.path(self.base, self.tip)
+        self.joints = up + down
+        for joint in up:
+            self._add_motion(joint, -1.0)
+            self.T_last_tip = self.T_last_tip @ spatial.inverse(joint.origin)
+        for joint in down:
+            self.T_last_tip = self.T_last_tip @ joint.origin
+            self._add_motion(joint, 1.0)
+        if not self.variables:
+            raise robot.error(f"no joint moves between {self.base!r} and {self.tip!r}")
+        self._narrow_limits()
+        self._warn()
+
+    def _add_motion(self, joint: Joint, direction: float) -> None:
+        self.robot.check_joint(joint)
+        if joint.kind == "fixed":
+            return
+        if not joint.moves:
+            raise self.robot.error(
+                f"{joint} is {joint.kind}, which a chain cannot hold; "
+                f"choose a base link past it, such as {joint.child!r}"
+            )
+        leader, multiplier, offset = self.robot.drive(joint)
+        T_joint_axis = _frame_along(direction * joint.axis)
+        leaders = [variable.joint for variable in self.variables]
+        index = leaders.index(leader) if leader in leaders else len(leaders)
+        origin = self.T_last_tip @ T_joint_axis
+        segment = Segment(origin, joint.kind == "prismatic", index, multiplier, offset)
+        if leader.name in self.locked or not leader.moves or multiplier == 0.0:
+            self.T_last_tip = segment.transform(self.locked.get(leader.name, 0.0)) @ T_joint_axis.T
+            return
+        if leader not in leaders:
+            self.variables.append(Variable(leader))
+        self.segments.append(segment)
+        self.T_last_tip = T_joint_axis.T
+        if len(self.variables) > MAX_JOINTS or len(self.segments) > MAX_SEGMENTS:
+            raise self.robot.error(
+                f"the chain from {self.base!r} to {self.tip!r} is past the limit of "
+                f"{MAX_JOINTS} independent joints, or {MAX_SEGMENTS} with mimics"
+            )
+
+    def _narrow_limits(self) -> None:
+        """Apply the limits of each joint on the way, and of each that it mimics."""
+        variables = {variable.joint: variable for variable in self.variables}
+        seen = set()
+        for joint in self.joints:
+            while joint.moves and joint not in seen:
+                seen.add(joint)
+                drive = self.robot.drive(joint)
+                if (variable := variables.get(drive.leader)) and drive.multiplier != 0.0:
+                    variable.narrow(joint, drive)
+                    if variable.lower > variable.upper:
+                        raise self.robot.error(
+                            f"no position of {drive.leader} keeps both it and its mimics within "
+                            f"their limits; see those of {joint}"
+                        )
+                joint = self.robot.joints[joint.mimics or joint.name]
+
+    def _warn(self) -> None:
+        for variable in self.variables:
+            joint = variable.joint
+            if variable.lower == variable.upper:
+                self.warnings.append(f"{joint} is locked at {variable.lower:g} by its limits")
+            elif (variable.lower, variable.upper) != (joint.lower, joint.upper):
+                self.warnings.append(
+                    f"{joint} is narrowed to [{variable.lower:g}, {variable.upper:g}] by a mimic"
+                )
+            if variable.velocity == math.inf:
+                self.warnings.append(f"{joint} has no velocity limit")
+        self.warnings += [f"off the chain, {fault}" for fault in self.robot.faults]
+        if self.robot.unexpanded:
+            self.warnings.append(self.robot.unexpanded)
+
+
+def _frame_along(z: FloatArray) -> FloatArray:
+    """Return a rotation, as a pose, whose z axis is the given unit vector."""
+    least = np.argmin(np.abs(z))
+    x = np.eye(3)[least] - z[least] * z
+    x /= math.hypot(*x)
+    T = np.eye(4)
+    T[:3, :3] = np.transpose([x, np.cross(z, x), z])
+    return T
+
+
+def _check_lock(robot: Robot, name: str, position: object) -> float:
+    if name not in robot.joints:
+        raise robot.error(f"the locked joint {name!r} is unknown; {suggest(name, robot.joints)}")
+    joint = robot.joints[name]
+    robot.check_joint(joint)
+    if not joint.moves or joint.mimics is not None:
+        raise robot.error(f"{joint} cannot be locked: it does not move on its own")
+    value = float(position) if isinstance(position, Real) else math.nan
+    if not (math.isfinite(value) and joint.lower <= value <= joint.upper):
+        raise robot.error(
+            f"{joint} is locked at {position!r}; expected {joint.lower:g} to {joint.upper:g}"
+        )
+    return value
+
+
+def _find_ends(robot: Robot, base: str | None, tip: str | None) -> tuple[str, str]:
+    """Check the two links, and find each that is not given if it has only one answer."""
+    if robot.unexpanded and not (base and tip):
+        raise robot.error(robot.unexpanded)
+    if base:
+        robot.check_link(base, "base")
+    if tip:
+        robot.check_link(tip, "tip")
+    else:
+        tip = _only_tip(robot, [base] if base else robot.roots)
+    if not base:
+        links, fault = robot.ancestry(tip)
+        if fault:
+            raise robot.error(fault)
+        base = links[-1]
+        if robot.roots[1:]:
+            _check_detached(robot, base)
+    return base, tip
+
+
+def _check_detached(robot: Robot, root: str) -> None:
+    """Refuse to take for the base a link that may have come loose from the rest by mistake."""
+    others = [link for link in robot.roots if link != root and robot.joints_below(link)]
+    if others:
+        problem = f"both {root!r} and {others[0]!r} have no parent, so name the base link"
+        raise robot.error("; ".join([problem, *robot.faults[:1]]))
+
+
+def _only_tip(robot: Robot, starts: list[str]) -> str:
+    """Return the one leaf that a joint below `starts` moves."""
+    tips = []
+    seen = set(starts)
+    pending = [(link, False) for link in starts]
+    while pending:
+        link, moved = pending.pop()
+        below = robot.joints_below(link)
+        if moved and not below:
+            tips.append(link)
+        for joint in below:
+            if not joint.child:
+                robot.check_joint(joint)
+            if joint.child not in seen:
+                seen.add(joint.child)
+                pending.append((joint.child, moved or joint.kind != "fixed"))
+    if len(tips) == 1:
+        return tips[0]
+    if tips:
+        listed = ", ".join(map(repr, sorted(tips)[:12])) + (", ..." if tips[12:] else "")
+        problem = f"name the tip link: the tree ends in {listed}"
+        raise robot.error("; ".join([problem, *robot.faults[:1]]))
+    unreached = next(
+        (link for link in robot.links if link not in seen), starts[0] if starts else ""
+    )
+    fault = robot.ancestry(unreached)[1] or next(iter(robot.faults), None)
+    raise robot.error(fault or f"no joint moves below {' or '.join(map(repr, starts[:3]))}")
