@@ -41,8 +41,8 @@
 
   <test_depend>pinocchio</test_depend>
   <test_depend>python3-hypothesis</test_depend>
-  <test_depend>python3-mpmath</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-sympy</test_depend>  <!-- brings mpmath, which has no rosdep key -->
   <test_depend>python3-yaml</test_depend>
   <test_depend>ros2cli_common_extensions</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
