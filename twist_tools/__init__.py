@@ -5,7 +5,7 @@ from pathlib import Path
 from twist_tools import spatial
 from twist_tools.errors import InvalidInputError, TwistToolsError, URDFError
 from twist_tools.frames import FrameTree, TransformError
-from twist_tools.kinematics import Chain, IKResult, IKSolver, Robot, Status
+from twist_tools.kinematics import Chain, IKResult, IKResults, IKSolver, Robot, Status
 from twist_tools.spatial import ReferenceFrame
 
 DEMO_URDF = Path(__file__).with_name("demo_arm.urdf")
@@ -15,6 +15,7 @@ __all__ = [
     "Chain",
     "FrameTree",
     "IKResult",
+    "IKResults",
     "IKSolver",
     "InvalidInputError",
     "ReferenceFrame",

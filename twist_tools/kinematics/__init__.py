@@ -1,10 +1,11 @@
 """URDF arms: their poses, Jacobians and inverse kinematics."""
 
 from twist_tools.kinematics._solve import IKResult
+from twist_tools.kinematics.batch import IKResults
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.joint import Joint
 from twist_tools.kinematics.robot import Robot
 from twist_tools.kinematics.solver import IKSolver
 from twist_tools.kinematics.status import Status
 
-__all__ = ["Chain", "IKResult", "IKSolver", "Joint", "Robot", "Status"]
+__all__ = ["Chain", "IKResult", "IKResults", "IKSolver", "Joint", "Robot", "Status"]

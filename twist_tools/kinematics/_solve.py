@@ -15,9 +15,14 @@ from twist_tools.kinematics.kernels.tolerance import Tolerance
 from twist_tools.kinematics.status import Status
 from twist_tools.spatial.kernels.arrays import (
     SINGLE,
+    Items,
+    as_items,
     as_pose,
     as_vector,
+    common_count,
     new_items,
+    pose_at,
+    wrap_items,
 )
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.poses import SE3, se3_inverse
@@ -134,11 +139,54 @@ def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> 
         start = seeds.data
     q = new_items(SINGLE, plan.arm.dof, 0)
     outcome = solve_goal(plan, goal, start, q.data)
+    return result_of(outcome, q.array)
+
+
+@cython.cfunc
+def result_of(outcome: Outcome, q: object) -> IKResult:
     result: IKResult = IKResult.__new__(IKResult)
     result.success = outcome.status == SUCCESS
     result.status = STATUSES[outcome.status]
-    result.q = q.array
+    result.q = q
     result.position_error = outcome.distance
     result.orientation_error = outcome.angle
     result.iterations = outcome.iterations
     return result
+
+
+def make_result(status: Any, q: Any, distance: Any, angle: Any, iterations: Any) -> IKResult:
+    return result_of(Outcome(distance, angle, iterations, status), q)
+
+
+@cython.final
+@cython.cclass
+class Batch:
+    """Checked goals and seeds, and the arrays `q` and `outcomes` that `solve` fills in."""
+
+    q = cython.declare(object, visibility="readonly")
+    outcomes = cython.declare(object, visibility="readonly")
+    packed: bytes
+    goals: Items
+    seeds: Items
+
+    def __init__(self, packed: bytes, goals: ArrayLike, seeds: ArrayLike) -> None:
+        self.packed = packed
+        self.goals = as_items(goals, "goals", 4, 4)
+        self.seeds = as_items(seeds, "seeds", plan_in(packed).arm.dof, 0)
+        count = abs(common_count(self.goals, self.seeds))
+        self.q = np.empty((count, plan_in(packed).arm.dof))
+        self.outcomes = np.empty(count, OUTCOME)
+
+    def solve(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> None:
+        """Solve at most 256 of the goals, without the GIL."""
+        plan = plan_in(self.packed)
+        q = wrap_items(self.q, len(self.q), plan.arm.dof)
+        records = wrap_items(self.outcomes, SINGLE, 0)
+        outcomes = cython.cast(OutcomePointer, records.data)
+        goals = cython.declare(SE3[256])
+        i: cython.Py_ssize_t
+        for i in range(start, stop):
+            goals[i - start] = pose_at(self.goals, i)
+        with cython.nogil:
+            for i in range(start, stop):
+                outcomes[i] = solve_goal(plan, goals[i - start], self.seeds.at(i), q.at(i))

@@ -1,18 +1,20 @@
 """Inverse kinematics."""
 
 import math
+from itertools import compress
 from numbers import Integral
 
 from numpy.typing import ArrayLike
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.kinematics._solve import IKResult, pack_plan, solve_one
+from twist_tools.kinematics._solve import Batch, IKResult, pack_plan, solve_one
+from twist_tools.kinematics.batch import IKResults, in_chunks, usable_cores
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.reach import Leash
 from twist_tools.kinematics.region import AXES, Region, make_region, positive_numbers
+from twist_tools.kinematics.status import Status
 
 ERROR_PER_SIZE = 3.0  # the radians of error that missing by the arm's own size counts as
-MAX_ITERATIONS = 10**8
 
 
 class IKSolver:
@@ -49,10 +51,6 @@ class IKSolver:
             raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")
         if max_iterations is None:
             max_iterations = 60_000 // (len(chain.route.segments) + 4)
-        if not (isinstance(max_iterations, Integral) and 1 <= max_iterations <= MAX_ITERATIONS):
-            raise InvalidInputError(
-                f"max_iterations is {max_iterations!r}; expected 1 to {MAX_ITERATIONS}"
-            )
         free = AXES if position_only else [free_axis or ""]
         self.chain = chain
         self.position: Region = make_region(position_tolerance, "position_tolerance")
@@ -62,7 +60,7 @@ class IKSolver:
         self.rest_posture = (
             None if rest_posture is None else chain.configuration(rest_posture, "rest_posture")
         )
-        self.max_iterations = int(max_iterations)
+        self.max_iterations = _count(max_iterations, "max_iterations", 10**8)
         leashes = map(self._slacken, (chain.reach.tip, chain.reach.wrist))
         self._plan: bytes = pack_plan(self, leashes, ERROR_PER_SIZE / chain.reach.size)
 
@@ -74,3 +72,45 @@ class IKSolver:
     def solve(self, T_base_goal: ArrayLike, seed: ArrayLike | None = None) -> IKResult:
         """Return joint positions that put the tip at the goal, near `seed` or else mid-range."""
         return solve_one(self._plan, T_base_goal, seed)
+
+    def solve_batch(
+        self, goals: ArrayLike, seeds: ArrayLike | None = None, *, threads: int | None = None
+    ) -> IKResults:
+        """Return what `solve` would for each goal and seed. One of either goes with all the others.
+
+        It releases the GIL, and uses every core unless `threads` says otherwise.
+        """
+        batch = Batch(self._plan, goals, self.chain.mid_range if seeds is None else seeds)
+        threads = usable_cores() if threads is None else _count(threads, "threads", 1024)
+        in_chunks(batch.solve, len(batch.q), threads)
+        outcomes = batch.outcomes
+        distances, angles, iterations, status = (outcomes[name] for name in outcomes.dtype.names)
+        return IKResults(status == Status.SUCCESS, status, batch.q, distances, angles, iterations)
+
+    def explain(self, result: IKResult) -> str:
+        """Say in a sentence how one of this solver's solves ended."""
+        errors = f"{result.position_error:.3g} m and {result.orientation_error:.3g} rad"
+        if result.success:
+            return f"solved to {errors} in {result.iterations} iterations"
+        closest = f"the closest pose found is {errors} from the goal"
+        if result.status == Status.OUT_OF_REACH:
+            return f"the goal is out of reach: the links are too short; {closest}"
+        chain = self.chain
+        at_limit = (result.q == chain.lower) | (result.q == chain.upper)
+        if names := list(compress(chain.joint_names, at_limit)):
+            closest += f", with {', '.join(names)} at a limit"
+        held = sum(self.position.held + self.orientation.held)
+        if held > chain.dof:
+            closest += (
+                f"; {chain.dof} joints cannot meet most goals on {held} axes, "
+                "so try position_only or free_axis"
+            )
+        if (self.max_joint_change < math.inf).any():
+            closest += "; the search kept within max_joint_change of the seed"
+        return f"no solution in {result.iterations} iterations, though one may exist; {closest}"
+
+
+def _count(value: object, name: str, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise InvalidInputError(f"{name} is {value!r}; expected a whole number from 1 to {most}")
+    return int(value)

@@ -14,6 +14,8 @@ from twist_tools.ros.parameters import refuse_misspelt
 
 WIND_DOWN_TIMEOUT = 4.0  # s; launch escalates its signal after 5
 
+_signals: list[int] = []
+
 
 class ToolNode(Node):
     """A node that may have something to finish before its process ends."""
@@ -24,6 +26,12 @@ class ToolNode(Node):
         After a signal or an exception this is called repeatedly, while the node goes on spinning.
         """
         return True
+
+
+def exit_if_signalled() -> None:
+    """Let Ctrl-C or SIGTERM end a node that is still waiting in its constructor."""
+    if _signals:
+        raise SystemExit(0)
 
 
 def make_executor() -> Executor:
@@ -37,9 +45,8 @@ def make_executor() -> Executor:
 
 def run_node(make_node: Callable[[], ToolNode]) -> None:
     """Spin a node until Ctrl-C or SIGTERM. ROS stays up until the node has wound down."""
-    signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
+        signal.signal(number, lambda received, _: _signals.append(received))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = make_node()
@@ -47,7 +54,7 @@ def run_node(make_node: Callable[[], ToolNode]) -> None:
         executor = make_executor()
         executor.add_node(node)
         try:
-            while not signals:
+            while not _signals:
                 # The events executor's plain spin() can hang, and never yields to signal handlers.
                 executor.spin_until_future_complete(Future(), timeout_sec=0.05)
         finally:
