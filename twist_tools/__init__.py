@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from twist_tools import spatial
-from twist_tools.errors import InvalidInputError, TwistToolsError, URDFError
+from twist_tools.errors import GimbalLockError, InvalidInputError, TwistToolsError, URDFError
 from twist_tools.frames import FrameTree, TransformError
 from twist_tools.kinematics import Chain, IKResult, IKResults, IKSolver, Robot, Status
 from twist_tools.spatial import ReferenceFrame
@@ -14,6 +14,7 @@ __all__ = [
     "DEMO_URDF",
     "Chain",
     "FrameTree",
+    "GimbalLockError",
     "IKResult",
     "IKResults",
     "IKSolver",

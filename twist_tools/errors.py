@@ -15,6 +15,14 @@ class URDFError(InvalidInputError):
     """A robot's description cannot be read, or does not hold the chain that was asked for."""
 
 
+class GimbalLockError(TwistToolsError, ArithmeticError):
+    """Euler angles have no finite rates here. Takes the text, and the `index` in the stack."""
+
+    def __init__(self, text: str, index: int = 0) -> None:
+        super().__init__(text)
+        self.index = index
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return a phrase that lists the known names nearest to a misspelt one."""
     from difflib import get_close_matches

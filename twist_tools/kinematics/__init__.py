@@ -5,7 +5,17 @@ from twist_tools.kinematics.batch import IKResults
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.joint import Joint
 from twist_tools.kinematics.robot import Robot
+from twist_tools.kinematics.singularity import SingularityReport
 from twist_tools.kinematics.solver import IKSolver
 from twist_tools.kinematics.status import Status
 
-__all__ = ["Chain", "IKResult", "IKResults", "IKSolver", "Joint", "Robot", "Status"]
+__all__ = [
+    "Chain",
+    "IKResult",
+    "IKResults",
+    "IKSolver",
+    "Joint",
+    "Robot",
+    "SingularityReport",
+    "Status",
+]

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from twist_tools import spatial
+from twist_tools.errors import GimbalLockError
 from twist_tools.kinematics._forward import (
     checked_pose,
     checked_vector,
@@ -18,6 +20,7 @@ from twist_tools.kinematics.document import Source
 from twist_tools.kinematics.reach import Reach, find_reach
 from twist_tools.kinematics.robot import Robot
 from twist_tools.kinematics.route import Route
+from twist_tools.kinematics.singularity import SingularityReport, report_singularity
 from twist_tools.spatial import FloatArray, ReferenceFrame
 
 
@@ -105,6 +108,34 @@ class Chain:
     ) -> FloatArray:
         """Return the 6×n matrix from joint rates to the tip's twist. The world is the base."""
         return tip_jacobians(self.packed, q, frame)
+
+    def euler_angles(self, q: ArrayLike, axes: str = "sxyz") -> FloatArray:
+        """Return the tip's orientation φ in one of transforms3d's 24 conventions."""
+        return spatial.euler_angles(self.pose(q), axes)
+
+    def analytical_jacobian(self, q: ArrayLike, axes: str = "sxyz") -> FloatArray:
+        """Return the 6×n matrix from joint rates to (v, φ̇), or raise `GimbalLockError`."""
+        try:
+            return spatial.to_analytical(self.jacobian(q), self.euler_angles(q, axes), axes)
+        except GimbalLockError as error:
+            singular = self.singularity(np.atleast_2d(q)[error.index]).arm_singular
+            arm = "The arm is singular there too" if singular else "The arm itself is not singular"
+            raise GimbalLockError(f"{error}. {arm}", error.index) from None
+
+    def geometric_jacobian(
+        self, q: ArrayLike, analytical: ArrayLike, axes: str = "sxyz"
+    ) -> FloatArray:
+        """Return the `LOCAL_WORLD_ALIGNED` Jacobian, from the analytical one at q."""
+        return spatial.to_geometric(analytical, self.euler_angles(q, axes), axes)
+
+    def singularity(self, q: ArrayLike, axes: str = "sxyz") -> SingularityReport:
+        """Report how near the arm is to a singularity and, apart from that, its Euler angles."""
+        J = self.jacobian(q)
+        size = self.reach.size
+        unitless = J * np.where(self.prismatic, size, 1.0)
+        unitless[..., :3, :] /= size
+        E = spatial.euler_rate_matrix(self.euler_angles(q, axes), axes)
+        return report_singularity(J, unitless, E)
 
 
 def _frozen(values: Iterable[Any]) -> NDArray[Any]:

@@ -76,6 +76,22 @@ class Robot:
         """Return the joints whose parent is `link`."""
         return self._below.get(link, [])
 
+    def moving_ends(self, base: str | None = None) -> list[str]:
+        """Return the leaves that some joint below `base`, or below any root, moves."""
+        pending = [(link, False) for link in ([base] if base else self.roots)]
+        seen = {link for link, _ in pending}
+        ends = []
+        while pending:
+            link, moved = pending.pop()
+            below = self.joints_below(link)
+            if moved and not below:
+                ends.append(link)
+            for joint in below:
+                if joint.child not in seen:
+                    seen.add(joint.child)
+                    pending.append((joint.child, moved or joint.kind != "fixed"))
+        return sorted(ends)
+
     def check_link(self, link: object, role: str) -> None:
         if not isinstance(link, str) or link not in self._link_set:
             raise self.error(

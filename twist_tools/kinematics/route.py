@@ -174,7 +174,7 @@ def _find_ends(robot: Robot, base: str | None, tip: str | None) -> tuple[str, st
     if tip:
         robot.check_link(tip, "tip")
     else:
-        tip = _only_tip(robot, [base] if base else robot.roots)
+        tip = _only_tip(robot, base)
     if not base:
         links, fault = robot.ancestry(tip)
         if fault:
@@ -193,30 +193,13 @@ def _check_detached(robot: Robot, root: str) -> None:
         raise robot.error("; ".join([problem, *robot.faults[:1]]))
 
 
-def _only_tip(robot: Robot, starts: list[str]) -> str:
-    """Return the one leaf that a joint below `starts` moves."""
-    tips = []
-    seen = set(starts)
-    pending = [(link, False) for link in starts]
-    while pending:
-        link, moved = pending.pop()
-        below = robot.joints_below(link)
-        if moved and not below:
-            tips.append(link)
-        for joint in below:
-            if not joint.child:
-                robot.check_joint(joint)
-            if joint.child not in seen:
-                seen.add(joint.child)
-                pending.append((joint.child, moved or joint.kind != "fixed"))
+def _only_tip(robot: Robot, base: str | None) -> str:
+    tips = robot.moving_ends(base)
     if len(tips) == 1:
         return tips[0]
     if tips:
-        listed = ", ".join(map(repr, sorted(tips)[:12])) + (", ..." if tips[12:] else "")
+        listed = ", ".join(map(repr, tips[:12])) + (", ..." if tips[12:] else "")
         problem = f"name the tip link: the tree ends in {listed}"
         raise robot.error("; ".join([problem, *robot.faults[:1]]))
-    unreached = next(
-        (link for link in robot.links if link not in seen), starts[0] if starts else ""
-    )
-    fault = robot.ancestry(unreached)[1] or next(iter(robot.faults), None)
-    raise robot.error(fault or f"no joint moves below {' or '.join(map(repr, starts[:3]))}")
+    fault = robot.ancestry(base or robot.links[-1])[1] or next(iter(robot.faults), None)
+    raise robot.error(fault or f"no joint moves below {repr(base) if base else 'the root'}")

@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+import argparse
+import re
+
+from twist_tools import spatial
+from twist_tools.kinematics import Chain, Robot
+from twist_tools.kinematics.assignments import parse_assignments, parse_locks
+from twist_tools.spatial import FloatArray
+
+XYZ = ("X", "Y", "Z")
+RPY = ("ROLL", "PITCH", "YAW")
+NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf$)")
+
+
+def add_chain_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the URDF and the options that choose a chain in it."""
+    parser.add_argument("urdf", metavar="URDF", help="a URDF or .xacro file")
+    add = parser.add_argument
+    add("--base", metavar="LINK", help="the chain's first link (default: the root)")
+    add("--tip", metavar="LINK", help="the chain's last link (default: the only end)")
+    add("--tool-xyz", nargs=3, type=float, metavar=XYZ, help="the tool's point in the tip link (m)")
+    add("--tool-rpy", nargs=3, type=float, metavar=RPY, help="the tool's axes in it (rad)")
+    add("--lock", action="append", default=[], metavar="JOINT:=POSITION", help="hold a joint")
+    add("--arg", action="append", default=[], metavar="NAME:=VALUE", help="an argument for xacro")
+    # Before Python 3.13, argparse takes -1e-3 for an option.
+    parser._negative_number_matcher = NEGATIVE_NUMBER
+
+
+def robot_from(arguments: argparse.Namespace) -> Robot:
+    return Robot.from_urdf(arguments.urdf, parse_assignments(arguments.arg))
+
+
+def chain_from(arguments: argparse.Namespace, robot: Robot | None = None) -> Chain:
+    tool = spatial.pose(arguments.tool_xyz or (0, 0, 0), rpy=arguments.tool_rpy)
+    robot = robot or robot_from(arguments)
+    return Chain(
+        robot, arguments.base, arguments.tip, tool=tool, locked=parse_locks(arguments.lock)
+    )
+
+
+def add_goal_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options that give a goal in the base link. One with no orientation leaves it free."""
+    parser.add_argument(
+        "--xyz", nargs=3, type=float, metavar=XYZ, required=True, help="the goal's position (m)"
+    )
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--rpy", nargs=3, type=float, metavar=RPY, help="its orientation (rad; default: free)")
+    add("--quat", nargs=4, type=float, metavar=(*XYZ, "W"), help="the same as a quaternion")
+
+
+def goal_from(arguments: argparse.Namespace) -> tuple[FloatArray, bool]:
+    """Return T_base_goal, and whether only its position was given."""
+    T_base_goal = spatial.pose(arguments.xyz, rpy=arguments.rpy, quat_xyzw=arguments.quat)
+    return T_base_goal, not (arguments.rpy or arguments.quat)
