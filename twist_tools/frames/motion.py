@@ -47,6 +47,7 @@ def relative_twist(
     """
     if not 1e-6 <= window <= 1e6:
         raise InvalidInputError(f"window is {window!r}; expected 1e-06 to 1e+06 seconds")
+    view = change_of_view(frames, axes or body, body, stamp, point or body, body)
     newest = frames.latest(reference, body)
     if not newest:
         return np.zeros(6)
@@ -62,6 +63,4 @@ def relative_twist(
             raise
         start, T_start, end = stamp, T_now, min(stamp + width, newest)
     step = spatial.inverse(T_start) @ frames.lookup(reference, body, end)
-    twist_body = spatial.log6(step) * (1e9 / max(end - start, 1))
-    view = change_of_view(frames, axes or body, body, stamp, point or body, body)
-    return spatial.transform_twist(view, twist_body)
+    return spatial.transform_twist(view, spatial.log6(step)) * (1e9 / max(end - start, 1))

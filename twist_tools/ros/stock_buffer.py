@@ -30,11 +30,11 @@ def transform_pose(transform: Any) -> FloatArray:
 class StockBuffer:
     """Looks up in a `tf2_ros.Buffer`, blocking for at most `timeout` each time."""
 
-    def __init__(self, buffer: Any, timeout: Duration | None = None) -> None:
+    def __init__(self, buffer: Any, timeout: Duration | float = 0.0) -> None:
         from tf2_ros import TransformException
 
         self._buffer = buffer
-        self._timeout = Duration() if timeout is None else timeout
+        self._timeout = timeout if isinstance(timeout, Duration) else Duration(seconds=timeout)
         self._failure = TransformException
 
     def lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:

@@ -1,0 +1,101 @@
+"""Floods, a tf source that dies, and a clock that loops."""
+
+import signal
+import sys
+
+import pytest
+from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
+
+from support.twists import make, ns, stamp_of, time_message
+from support.upstream import TF_BUFFERS
+from twist_tools import spatial
+from twist_tools.cli.processes import Process
+
+SPIN = [0, 0, 0, 0, 0, 1]
+TF_SOURCE = """
+import sys, time, rclpy
+from geometry_msgs.msg import TransformStamped
+from tf2_msgs.msg import TFMessage
+rclpy.init()
+node = rclpy.create_node("tf_source")
+publisher = node.create_publisher(TFMessage, "/tf", 100)
+edge = TransformStamped(child_frame_id="base")
+edge.header.frame_id, edge.transform.translation.x = "odom", float(sys.argv[1])
+while True:
+    edge.header.stamp = node.get_clock().now().to_msg()
+    publisher.publish(TFMessage(transforms=[edge]))
+    time.sleep(0.02)
+"""
+
+
+def settled(rig):
+    """Tell whether each message received has been published or counted, for every target."""
+    given = rig.counts("input")
+    offered = given["received"] - given.get("NaN", 0)
+    outputs = [rig.counts(f"output {target}") for target in rig.outputs]
+    assert all(sum(counts.values()) == offered for counts in outputs)
+    return not any(counts["waiting"] for counts in outputs)
+
+
+def test_in_a_flood_every_message_is_published_or_counted(rig, probe):
+    rig = rig(["base", "missing"], tf_timeout=0.1, queue_size=100)
+    good, bad = (serialize_message(make([v] * 6, "base", ns(1))) for v in (1.0, float("nan")))
+    for index in range(20_000):  # as fast as it goes: far more than ten times 500 Hz
+        rig.input.publish(good if index % 10 else bad)
+
+    def stop_came():
+        rig.input.publish(make([0] * 6, "", ns(2)))
+        probe.spin_for(0.1)
+        return any(stamp_of(message) == ns(2) for message in rig.outputs["missing"])
+
+    probe.wait_for(stop_came)
+    probe.wait_for(lambda: rig.counts("output missing")["published"] and settled(rig))
+    assert rig.counts("output missing")["full queue"] > 0
+    assert rig.counts("output base")["published"] >= 900
+    assert len(rig.node.output.splitlines()) < 50
+
+
+@pytest.mark.parametrize("tf_buffer", TF_BUFFERS)
+def test_a_dead_tf_source_silences_the_output_and_a_new_one_restores_it(rig, probe, tf_buffer):
+    rig = rig(["odom"], tf_timeout=0.1, max_tf_age=0.5, tf_buffer=tf_buffer)
+    outputs = rig.outputs["odom"]
+
+    def command_until(condition):
+        def step():
+            rig.input.publish(make(SPIN, "base"))
+            probe.spin_for(0.02)
+            return condition()
+
+        probe.wait_for(step)
+
+    for x in (1.0, 2.0):
+        with Process([sys.executable, "-c", TF_SOURCE, str(x)]) as source:
+            command_until(lambda x=x: outputs and outputs[-1].twist.linear.y == -x)
+            source.stop(signal.SIGKILL)
+        probe.spin_for(1.0)
+        count = len(outputs)
+        dropped = rig.counts("output odom").get("no transform", 0)
+        command_until(lambda n=dropped: rig.counts("output odom").get("no transform", 0) > n + 20)
+        assert len(outputs) == count
+    rig.wait_for_log("more than max_tf_age")
+    probe.wait_for(lambda: settled(rig))
+
+
+@pytest.mark.parametrize("tf_buffer", TF_BUFFERS)
+@pytest.mark.parametrize("use_sim_time", [True, False])
+def test_a_looping_clock_keeps_the_static_transforms(rig, probe, use_sim_time, tf_buffer):
+    rig = rig(["odom"], use_sim_time=use_sim_time, tf_buffer=tf_buffer)
+    clock = probe.create_publisher(Clock, "/clock", 10)
+    rig.tf.fix("base", "tool", spatial.pose([0.5, 0, 0]))
+    for lap in range(3):
+        clock.publish(Clock(clock=time_message(ns(100))))
+        probe.spin_for(0.3)
+        for t in (100, 102, 104):
+            rig.tf.move("odom", "base", spatial.pose([lap + t, 0, 0]), ns(t))
+            clock.publish(Clock(clock=time_message(ns(t))))
+            marker = f"lap_{lap}_{t}"  # comes with or after the transform, so the twist waits
+            rig.tf.move("tool", marker, spatial.pose(), ns(t))
+            output = rig.convert(make(SPIN, marker, ns(t)))
+            assert output.twist.linear.y == pytest.approx(-(lap + t + 0.5))
+    rig.wait_for_count("output odom", "published", 9)

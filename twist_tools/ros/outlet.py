@@ -1,0 +1,112 @@
+"""One target frame's output, and the messages that wait for its transform."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from twist_tools.errors import InvalidInputError
+from twist_tools.frames import TransformError
+from twist_tools.frames.conversion import Conversion
+from twist_tools.ros.message_kinds import MessageKind
+from twist_tools.ros.payloads import NotFiniteError
+from twist_tools.ros.tally import Tally
+from twist_tools.ros.tf_source import TfSource
+from twist_tools.ros.wire import encode, encode_transform
+from twist_tools.spatial import FloatArray
+
+# The stamp in ns, the frame ids, the numbers, and the frame that those are in.
+Reading = tuple[int, list[str], FloatArray, str]
+
+NO_TRANSFORM, NOT_FINITE, FULL_QUEUE, SUPERSEDED = "no transform", "NaN", "full queue", "superseded"
+
+
+@dataclass(slots=True)
+class Outlet:
+    """Each message that it is given is published, in order, or counted in `drops`."""
+
+    target: str
+    kind: MessageKind
+    conversion: Conversion
+    tf: TfSource
+    queue_size: int
+    publish: Callable[[bytes], None]
+    broadcast: Callable[[bytes], None] | None
+    warn: Callable[[str], object]
+
+    published: int = 0
+    waiting: deque[tuple[float, Reading]] = field(default_factory=deque)  # with their deadlines
+    drops: Tally = field(init=False)
+    _warned_of_variance: bool = False
+    _obstacle: TransformError | None = None  # what holds up the first in the queue
+
+    def __post_init__(self) -> None:
+        self.drops = Tally(lambda text: self.warn(f"dropped for {self.target!r}: {text}"))
+
+    def offer(self, reading: Reading) -> bool:
+        """Publish a message now, or queue it and return False."""
+        if not self.waiting and self._send(reading):
+            return True
+        self.waiting.append((time.monotonic() + self.tf.settings.tf_timeout, reading))
+        if len(self.waiting) > self.queue_size:
+            self.waiting.popleft()
+            self.drops.add(FULL_QUEUE, f"over queue_size messages wait; {self._obstacle}")
+            self.retry()
+        self.expire()
+        return False
+
+    def stop(self, reading: Reading) -> None:
+        """Publish a zero twist at once. What still waits is older, and must not follow it."""
+        if self.waiting:
+            detail = f"a stop overtook messages that were waiting; {self._obstacle}"
+            self.drops.add(SUPERSEDED, detail, len(self.waiting))
+            self.waiting.clear()
+        stamp, ids, numbers, _ = reading
+        self.publish(encode(stamp, ids and [self.target], numbers))
+        self.published += 1
+
+    def retry(self) -> None:
+        """Publish what has become possible."""
+        while self.waiting and self._send(self.waiting[0][1]):
+            self.waiting.popleft()
+
+    def expire(self) -> None:
+        """Give up on messages that have waited too long, which lets those behind them go."""
+        now = time.monotonic()
+        while self.waiting and self.waiting[0][0] <= now:
+            self.waiting.popleft()
+            self.drops.add(NO_TRANSFORM, self._obstacle)
+            self.retry()
+
+    def _send(self, reading: Reading) -> bool:
+        """Return False if the transform is missing."""
+        stamp, ids, numbers, source = reading
+        kind, target = self.kind, self.target
+        body_at = kind.body_at if self.conversion.subtract_frame_motion else None
+        body = "" if body_at is None else ids[body_at]
+        try:
+            T, V = self.conversion.resolve(self.tf, target, source, stamp, body)
+            numbers, swamped = kind.carry(T, V, numbers)
+        except TransformError as error:
+            self._obstacle = error.with_traceback(None)
+            return False
+        except InvalidInputError as error:
+            reason = NOT_FINITE if isinstance(error, NotFiniteError) else NO_TRANSFORM
+            self.drops.add(reason, f"from {source!r}: {error}")
+            return True
+        if ids:
+            ids = ids.copy()
+            ids[kind.frame_at] = target
+            if body_at is not None:
+                ids[body_at] = target
+        if self.broadcast:
+            self.broadcast(encode_transform(stamp, ids[0], target, numbers[:7]))
+        self.publish(encode(stamp, ids, numbers))
+        self.published += 1
+        if swamped and not self._warned_of_variance:
+            self._warned_of_variance = True
+            self.warn(
+                f"a huge angular variance in {source!r} swamps a linear one in {target!r}, through "
+                "the lever arm; give unmeasured rotations a realistic variance at their source"
+            )
+        return True

@@ -1,0 +1,149 @@
+"""The node that republishes twists, odometry or wrenches in other frames."""
+
+import numpy as np
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import NameValidationException, ParameterException
+from rclpy.qos import InvalidQoSProfileException, QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from twist_tools.errors import InvalidInputError
+from twist_tools.frames.conversion import Conversion
+from twist_tools.ros.diagnostics import Diagnostics
+from twist_tools.ros.inlet import OVERRIDES, Inlet
+from twist_tools.ros.message_kinds import KINDS
+from twist_tools.ros.outlet import NOT_FINITE, Outlet, Reading
+from twist_tools.ros.parameters import declare
+from twist_tools.ros.payloads import NotFiniteError, all_zero
+from twist_tools.ros.runner import ToolNode
+from twist_tools.ros.tally import Tally
+from twist_tools.ros.tf_source import TF_QOS, TfSettings, open_tf_source
+from twist_tools.ros.transformer_settings import OdometryConversion, TransformerSettings
+from twist_tools.ros.wire import decode
+
+IDENTITY = np.eye(4)
+OUTPUT_DEPTH = 100
+EXPIRY_PERIOD = 0.02  # s
+DIAGNOSTICS_PERIOD = 1.0
+MALFORMED, EMPTY_FRAME = "malformed", "empty frame"
+
+
+class TwistTransformer(ToolNode):
+    """A message that is received is refused for all targets, or given to each one's `Outlet`."""
+
+    def __init__(self) -> None:
+        super().__init__("twist_transformer")
+        settings = declare(self, TransformerSettings)
+        is_odometry = settings.message_type == "odometry"
+        self._conversion = declare(self, OdometryConversion if is_odometry else Conversion)
+        settings.check(self._conversion)
+        self._kind = KINDS[settings.message_type]
+        self._can_stop = self._kind.can_stop and not self._conversion.subtract_frame_motion
+        self._publish_tf = settings.publish_tf
+        self._received = 0
+        self._faults = Tally(lambda text: self._warn(f"input: {text}"))
+        self._tf = open_tf_source(self, declare(self, TfSettings))
+        self._tf.listeners.append(self._retry)
+        try:
+            self._outlets = self._open_outlets(settings)
+            self._inlet = Inlet(self, self._kind, self._receive, self._faults)
+        except (RuntimeError, ParameterException, InvalidQoSProfileException) as error:
+            raise InvalidInputError(f"bad parameter in qos_overrides: {error}") from None
+        self._diagnostics = Diagnostics(self)
+
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._expiry = self.create_timer(EXPIRY_PERIOD, self._expire, clock=steady)
+        self._expiring = True
+        self.create_timer(DIAGNOSTICS_PERIOD, self._report, clock=steady)
+        self.get_logger().info(
+            f"republishing {self._kind.type_name} from {self._inlet.topic} on "
+            f"{', '.join(map(self.resolve_topic_name, settings.topics))}"
+        )
+
+    def _open_outlets(self, settings: TransformerSettings) -> list[Outlet]:
+        users = {self.resolve_topic_name(self._kind.topic): "the input, which it would feed"}
+        broadcast = None
+        if settings.publish_tf:
+            broadcast = self.create_publisher(TFMessage, "/tf", TF_QOS).publish
+        outlets = []
+        for target, topic in zip(settings.target_frames, settings.topics, strict=True):
+            try:
+                self._validate_topic_or_service_name(topic)
+            except NameValidationException as error:
+                raise InvalidInputError(
+                    f"the output topic {topic!r} is not valid: {str(error).splitlines()[0]}"
+                ) from None
+            if (name := self.resolve_topic_name(topic)) in users:
+                raise InvalidInputError(
+                    f"the output for {target!r}, {name}, is also {users[name]}; "
+                    "name another in output_topics"
+                )
+            users[name] = f"the output for {target!r}"
+            publisher = self.create_publisher(
+                self._kind.message_type,
+                topic,
+                QoSProfile(depth=OUTPUT_DEPTH),
+                qos_overriding_options=OVERRIDES,
+            )
+            outlets.append(
+                Outlet(
+                    target,
+                    self._kind,
+                    self._conversion,
+                    self._tf,
+                    settings.queue_size,
+                    publisher.publish,
+                    broadcast,
+                    self._warn,
+                )
+            )
+        return outlets
+
+    def _receive(self, data: bytes) -> None:
+        self._received += 1
+        kind = self._kind
+        try:
+            stamp, ids, numbers = decode(data, kind.message_type, kind.id_count, kind.number_count)
+            kind.carry(IDENTITY, None, numbers)  # refuses now what no transform could carry
+        except InvalidInputError as error:
+            reason = NOT_FINITE if isinstance(error, NotFiniteError) else MALFORMED
+            self._faults.add(reason, f"dropped a message on {self._inlet.topic}: {error}")
+            return
+        source = ids[kind.frame_at].removeprefix("/") if ids else ""
+        reading: Reading = stamp, ids, numbers, source or self._conversion.source_frame
+        if self._can_stop and all_zero(numbers):
+            for outlet in self._outlets:
+                outlet.stop(reading)
+        elif not reading[3]:
+            field = "child_frame_id" if kind.frame_at else "header.frame_id"
+            self._faults.add(EMPTY_FRAME, f"dropped a message with no {field}; set source_frame")
+        elif self._publish_tf and not ids[0]:
+            self._faults.add(EMPTY_FRAME, "dropped a message: publish_tf needs a header.frame_id")
+        else:
+            for outlet in self._outlets:
+                if not outlet.offer(reading) and not self._expiring:
+                    self._expiring = True
+                    self._expiry.reset()
+
+    def _retry(self) -> None:
+        if self._expiring:
+            for outlet in self._outlets:
+                outlet.expire()
+                outlet.retry()
+
+    def _expire(self) -> None:
+        for outlet in self._outlets:
+            outlet.expire()
+        if not any(outlet.waiting for outlet in self._outlets):
+            self._expiring = False
+            self._expiry.cancel()
+
+    def _report(self) -> None:
+        self._inlet.inspect()
+        parts = {"input": ({"received": self._received}, self._faults), "tf": ({}, self._tf.faults)}
+        for outlet in self._outlets:
+            counts = {"published": outlet.published, "waiting": len(outlet.waiting)}
+            parts[f"output {outlet.target}"] = counts, outlet.drops
+        self._diagnostics.publish(parts)
+
+    def _warn(self, text: str) -> None:
+        self.get_logger().warning(text)
