@@ -1,8 +1,10 @@
 """Real arms from example-robot-data, and Pinocchio as the oracle for their kinematics."""
 
 import sys
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import pinocchio as pin
@@ -62,29 +64,60 @@ def random_configurations(chain, count, seed=0):
     return np.random.default_rng(seed).uniform(lower, upper, (count, chain.dof))
 
 
+def near(chain, configurations, distance):
+    """Return the configurations with each joint moved by up to `distance`, within the limits."""
+    offsets = np.random.default_rng(2).uniform(-distance, distance, configurations.shape)
+    return np.clip(configurations + offsets, chain.lower, chain.upper)
+
+
+def with_two_at_limits(chain, configurations):
+    """Return the configurations, each with two joints moved to a limit."""
+    rng = np.random.default_rng(3)
+    limits = np.where(rng.random(configurations.shape) < 0.5, chain.lower, chain.upper)
+    ranks = (rng.random(configurations.shape) + np.isinf(limits)).argsort().argsort()
+    return np.where(ranks < 2, limits, configurations)
+
+
+@cache
+def pinocchio_model(urdf):
+    return pin.buildModelFromUrdf(str(urdf))
+
+
 class Oracle:
     """Pinocchio's answers for a chain, from which it takes only the names of links and joints."""
 
     def __init__(self, urdf, chain):
-        self.model = pin.buildModelFromUrdf(str(urdf))
+        self.model = pinocchio_model(urdf)
         self.data = self.model.createData()
         self.base = self.model.getFrameId(chain.base, pin.FrameType.BODY)
         self.tip = self.model.getFrameId(chain.tip, pin.FrameType.BODY)
         self.joints = [self.model.joints[self.model.getJointId(n)] for n in chain.joint_names]
+        self.gearing, self.offsets = self._read_mimics(urdf, chain.joint_names)
         self.neutral = pin.neutral(self.model)
         lower, upper = self.model.lowerPositionLimit, self.model.upperPositionLimit
         self.lower = np.array([lower[j.idx_q] if j.nq == 1 else -np.inf for j in self.joints])
         self.upper = np.array([upper[j.idx_q] if j.nq == 1 else np.inf for j in self.joints])
 
+    def _read_mimics(self, urdf, names):
+        """Return A and b for which A q + b has the position of each joint of the model."""
+        rules = {
+            joint.get("name"): joint.find("mimic").attrib
+            for joint in ElementTree.parse(urdf).iterfind("joint[mimic]")
+        }
+
+        def row(name):
+            if name not in rules:
+                return np.array([*(float(name == other) for other in names), 0.0])
+            result = float(rules[name].get("multiplier", 1)) * row(rules[name]["joint"])
+            result[-1] += float(rules[name].get("offset", 0))
+            return result
+
+        rows = np.array([row(name) for name in list(self.model.names)[1:]])
+        return rows[:, :-1], rows[:, -1]
+
     def configuration(self, q):
-        """Return the whole robot's configuration, with its other joints at zero."""
-        whole = self.neutral.copy()
-        for joint, value in zip(self.joints, q, strict=True):
-            if joint.nq == 1:
-                whole[joint.idx_q] = value
-            else:
-                whole[joint.idx_q : joint.idx_q + 2] = np.cos(value), np.sin(value)
-        return whole
+        """Return the whole robot's configuration, with its other independent joints at zero."""
+        return pin.integrate(self.model, self.neutral, self.gearing @ q + self.offsets)
 
     def pose(self, q):
         pin.framesForwardKinematics(self.model, self.data, self.configuration(q))
@@ -98,7 +131,7 @@ class Oracle:
             for link in (self.tip, self.base)
         )
         T_base_tip = pin.SE3(self.pose(q))
-        local = (tip - T_base_tip.inverse().action @ base)[:, [j.idx_v for j in self.joints]]
+        local = (tip - T_base_tip.inverse().action @ base) @ self.gearing
         T_reference_tip = {
             "LOCAL": pin.SE3.Identity(),
             "LOCAL_WORLD_ALIGNED": pin.SE3(T_base_tip.rotation, np.zeros(3)),

@@ -28,7 +28,8 @@ def pack_arm(route: Any, T_last_tip: ArrayLike) -> bytes:
     arm.segment_count = len(route.segments)
     arm.T_last_tip = as_pose(T_last_tip, "tool")
     for i, variable in enumerate(route.variables):
-        arm.joints[i] = ArmJoint(variable.lower, variable.upper, variable.periodic)
+        slides = variable.joint.kind == "prismatic"
+        arm.joints[i] = ArmJoint(variable.lower, variable.upper, route.is_periodic(i), slides)
     for i, part in enumerate(route.segments):
         origin = as_pose(part.origin, "origin")
         arm.segments[i] = ArmSegment(

@@ -58,7 +58,9 @@ class Chain:
         self.velocity_limits: FloatArray = _frozen(v.velocity for v in variables)
         self.acceleration_limits: FloatArray = _frozen(v.acceleration for v in variables)
         self.mid_range: FloatArray = _frozen(_middle(v.lower, v.upper) for v in variables)
-        self.continuous = _frozen(v.periodic and -v.lower == v.upper == np.inf for v in variables)
+        self.continuous = _frozen(
+            route.is_periodic(i) and -v.lower == v.upper == np.inf for i, v in enumerate(variables)
+        )
         self.prismatic = _frozen(v.joint.kind == "prismatic" for v in variables)
         self._attach(np.eye(4), np.eye(4) if tool is None else tool)
 

@@ -92,7 +92,7 @@ def _check_outline(joint: Joint, element: Element) -> None:
         raise URDFError('it needs both <parent link="..."/> and <child link="..."/>')
 
 
-def _numbers(element: Element, name: str, *default: float, finite: bool = True) -> list[float]:
+def _numbers(element: Element, name: str, *default: float, largest: float = 1e9) -> list[float]:
     """Read an attribute that holds as many numbers as `default` does."""
     text = element.attributes.get(name)
     if text is None:
@@ -100,14 +100,15 @@ def _numbers(element: Element, name: str, *default: float, finite: bool = True) 
     words = text.split()
     if len(words) == len(default) and all(map(NUMBER.fullmatch, words)):
         values = [float(word) for word in words]
-        if not finite or all(map(math.isfinite, values)):
+        if max(map(abs, values)) <= largest:
             return values
-    if "$" in text:
+        problem = f"is past the limit of ±{largest:g}"
+    elif "$" in text:
         problem = f"is {EXPAND_XACRO}"
     elif "," in text:
         problem = "has a comma; write decimals with a point, and put only spaces between numbers"
     else:
-        problem = f"is not {len(default)} finite numbers" if default[1:] else "is not a number"
+        problem = f"is not {len(default)} numbers" if default[1:] else "is not a number"
     raise URDFError(f'<{element.tag} {name}="{text:.80}"> on line {element.line} {problem}')
 
 
@@ -132,8 +133,8 @@ def _read_limits(joint: Joint, limit: Element | None) -> None:
     if joint.kind != "continuous":
         if not limit:
             raise URDFError(f'a {joint.kind} joint needs <limit lower="..." upper="..."/>')
-        [joint.lower] = _numbers(limit, "lower", 0.0, finite=False)
-        [joint.upper] = _numbers(limit, "upper", 0.0, finite=False)
+        [joint.lower] = _numbers(limit, "lower", 0.0, largest=math.inf)
+        [joint.upper] = _numbers(limit, "upper", 0.0, largest=math.inf)
         if joint.lower > joint.upper or math.inf in (joint.lower, -joint.upper):
             raise URDFError(
                 f"its limits are inverted: lower {joint.lower:g}, upper {joint.upper:g}"
@@ -145,7 +146,7 @@ def _read_limits(joint: Joint, limit: Element | None) -> None:
 
 def _rate(limit: Element, name: str) -> float:
     """Read a limit for which exporters write 0 or −1 when they do not know it."""
-    [value] = _numbers(limit, name, 0.0, finite=False)
+    [value] = _numbers(limit, name, 0.0, largest=math.inf)
     return value if value > 0.0 else math.inf
 
 

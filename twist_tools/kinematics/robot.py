@@ -31,10 +31,14 @@ class Robot:
         self._link_set = frozenset(self.links)
         self._above: dict[str, list[Joint]] = defaultdict(list)
         self._below: dict[str, list[Joint]] = defaultdict(list)
+        self._mimics: dict[str | None, list[Joint]] = defaultdict(list)
         self._drives: dict[Joint, Drive] = {}
         self._all_joints = [read_joint(e) for e in root.children if e.tag == "joint"]
         for joint in self._all_joints:
             self._add(joint)
+        for joint in self._all_joints:
+            if joint.mimics is not None and joint.mimics not in self.joints:
+                joint.fault = joint.fault or f"{joint} mimics the unknown joint {joint.mimics!r}"
         macro = next((e for e in root.children if e.tag.startswith("xacro:")), None)
         self.unexpanded = macro and f"<{macro.tag}> on line {macro.line} is {EXPAND_XACRO}"
         if not self.links:
@@ -54,6 +58,7 @@ class Robot:
                 joint.fault = f"{joint} names the link {link!r}, which is not defined"
         self._above[joint.child].append(joint)
         self._below[joint.parent].append(joint)
+        self._mimics[joint.mimics].append(joint)
 
     def error(self, problem: str) -> URDFError:
         """Return an error that names the file."""
@@ -111,9 +116,6 @@ class Robot:
                 self._drives[joint] = Drive(joint, 1.0, 0.0)
             elif joint in followers:
                 raise self.error(f"{joint} is in a mimic loop: it follows itself in the end")
-            elif joint.mimics not in self.joints:
-                near = suggest(joint.mimics, self.joints)
-                raise self.error(f"{joint} mimics the unknown joint {joint.mimics!r}; {near}")
             else:
                 followers[joint] = None
                 joint = self.joints[joint.mimics]
@@ -123,6 +125,13 @@ class Robot:
             drive = Drive(drive.leader, follower.multiplier * drive.multiplier, offset)
             self._drives[follower] = drive
         return drive
+
+    def driven_by(self, leader: Joint) -> list[Joint]:
+        """Return an independent joint, and each sound joint that follows it through mimics."""
+        joints = [leader]
+        for joint in joints:
+            joints += [mimic for mimic in self._mimics.get(joint.name, []) if not mimic.fault]
+        return joints
 
     def ancestry(self, link: str) -> tuple[list[str], str | None]:
         """Return `link` and the links above it, and the fault that ended the climb, if any."""

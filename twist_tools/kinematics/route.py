@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
 
@@ -34,8 +33,7 @@ class Segment(NamedTuple):
         return self.origin @ spatial.exp6(twist)
 
 
-@dataclass
-class Variable:
+class Variable(NamedTuple):
     """An independent joint, with its limits narrowed by those of the joints that mimic it."""
 
     joint: Joint
@@ -43,14 +41,18 @@ class Variable:
     upper: float = math.inf
     velocity: float = math.inf
     acceleration: float = math.inf
-    periodic: bool = True  # a whole turn leaves the tip where it is
 
-    def narrow(self, follower: Joint, drive: Drive) -> None:
+    def narrowed(self, follower: Joint, drive: Drive) -> "Variable":
+        """Return this variable within the limits of a joint that it drives."""
+        if drive.multiplier == 0.0:
+            return self
         ends = [(end - drive.offset) / drive.multiplier for end in (follower.lower, follower.upper)]
-        self.lower, self.upper = max(self.lower, min(ends)), min(self.upper, max(ends))
-        self.velocity = min(self.velocity, follower.velocity / abs(drive.multiplier))
-        self.acceleration = min(self.acceleration, follower.acceleration / abs(drive.multiplier))
-        self.periodic &= follower.kind != "prismatic" and drive.multiplier.is_integer()
+        return self._replace(
+            lower=max(self.lower, min(ends) + 0.0),  # the sum turns −0 into 0
+            upper=min(self.upper, max(ends) + 0.0),
+            velocity=min(self.velocity, follower.velocity / abs(drive.multiplier)),
+            acceleration=min(self.acceleration, follower.acceleration / abs(drive.multiplier)),
+        )
 
 
 class Route:
@@ -76,7 +78,7 @@ class Route:
             self._add_motion(joint, 1.0)
         if not self.variables:
             raise robot.error(f"no joint moves between {self.base!r} and {self.tip!r}")
-        self._narrow_limits()
+        self.variables = list(map(self._narrow, self.variables))
         self._warn()
 
     def _add_motion(self, joint: Joint, direction: float) -> None:
@@ -107,22 +109,25 @@ class Route:
                 f"{MAX_JOINTS} independent joints, or {MAX_SEGMENTS} with mimics"
             )
 
-    def _narrow_limits(self) -> None:
-        """Apply the limits of each joint on the way, and of each that it mimics."""
-        variables = {variable.joint: variable for variable in self.variables}
-        seen = set()
-        for joint in self.joints:
-            while joint.moves and joint not in seen:
-                seen.add(joint)
-                drive = self.robot.drive(joint)
-                if (variable := variables.get(drive.leader)) and drive.multiplier != 0.0:
-                    variable.narrow(joint, drive)
-                    if variable.lower > variable.upper:
-                        raise self.robot.error(
-                            f"no position of {drive.leader} keeps both it and its mimics within "
-                            f"their limits; see those of {joint}"
-                        )
-                joint = self.robot.joints[joint.mimics or joint.name]
+    def _narrow(self, variable: Variable) -> Variable:
+        """Apply the limits of a joint and of its mimics, those on the chain first."""
+        on_chain = {variable.joint, *self.joints}
+        for joint in sorted(self.robot.driven_by(variable.joint), key=lambda j: j not in on_chain):
+            narrowed = variable.narrowed(joint, self.robot.drive(joint))
+            conflict = f"the limits of {joint} leave {variable.joint}, which it mimics, no room"
+            if joint in on_chain and narrowed.lower > narrowed.upper:
+                raise self.robot.error(conflict)
+            if joint in on_chain or narrowed.lower < narrowed.upper:
+                variable = narrowed
+            elif variable.lower < variable.upper:
+                self.warnings.append(f"off the chain, {conflict}; they are ignored")
+        return variable
+
+    def is_periodic(self, variable: int) -> bool:
+        """Tell whether a whole turn of a variable leaves the tip where it is."""
+        driven = (segment for segment in self.segments if segment.variable == variable)
+        turns = self.variables[variable].joint.kind != "prismatic"
+        return turns and all(not s.prismatic and s.multiplier.is_integer() for s in driven)
 
     def _warn(self) -> None:
         for variable in self.variables:

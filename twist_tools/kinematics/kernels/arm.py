@@ -6,8 +6,8 @@ A Jacobian is an array of columns, `Vec6[64]`: the twist of the tip for each joi
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import cos, sin
 
+from twist_tools.kinematics.kernels.phasor import Phasor, phasor_of
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
 from twist_tools.spatial.kernels.poses import SE3, se3_compose
 from twist_tools.spatial.kernels.vectors import Mat3, vec_add_scaled, vec_cross, vec_scale, vec_zero
@@ -22,7 +22,9 @@ ArmSegment: Any = cython.struct(
 )
 
 # An independent joint. `periodic`: a whole turn of it leaves the tip where it is.
-ArmJoint: Any = cython.struct(lower=cython.double, upper=cython.double, periodic=cython.bint)
+ArmJoint: Any = cython.struct(
+    lower=cython.double, upper=cython.double, periodic=cython.bint, prismatic=cython.bint
+)
 
 Arm: Any = cython.struct(
     dof=cython.int,
@@ -46,10 +48,10 @@ def arm_in(packed: bytes) -> ArmPointer:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def turned_about_z(R: Mat3, cosine: float, sine: float) -> Mat3:
+def turned_about_z(R: Mat3, turn: Phasor) -> Mat3:
     """Return R Rz."""
-    x = vec_add_scaled(vec_scale(cosine, R.x), sine, R.y)
-    y = vec_add_scaled(vec_scale(cosine, R.y), -sine, R.x)
+    x = vec_add_scaled(vec_scale(turn.cosine, R.x), turn.sine, R.y)
+    y = vec_add_scaled(vec_scale(turn.cosine, R.y), -turn.sine, R.x)
     return Mat3(x, y, R.z)
 
 
@@ -76,7 +78,7 @@ def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Col
             T.t = vec_add_scaled(T.t, position, T.R.z)
         else:
             twist = Vec6(vec_cross(T.t, T.R.z), T.R.z)
-            T.R = turned_about_z(T.R, cos(position), sin(position))
+            T.R = turned_about_z(T.R, phasor_of(position))
         if columns:
             column = columns + segment.variable
             column[0] = six_add_scaled(column[0], segment.multiplier, twist)

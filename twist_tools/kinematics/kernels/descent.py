@@ -19,7 +19,7 @@ from twist_tools.kinematics.kernels.pose_error import (
 from twist_tools.kinematics.kernels.tolerance import excess_over, tolerates
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 from twist_tools.spatial.kernels.poses import SE3
-from twist_tools.spatial.kernels.vectors import mat_scale, vec_scale, vec_zero
+from twist_tools.spatial.kernels.vectors import mat_scale, vec_norm, vec_scale, vec_zero
 
 Bounds: Any = cython.struct(lower=cython.double[64], upper=cython.double[64])
 BoundsPointer: Any = cython.typedef(cython.pointer(Bounds))
@@ -37,6 +37,7 @@ Search: Any = cython.struct(
     error=PoseError,
     iterations=cython.int,
     random=cython.ulonglong,
+    scattered=cython.bint,
     seed=cython.p_double,
     closest=Candidate,
     bounds=Bounds,
@@ -146,24 +147,32 @@ def bounded_step(
     bounds: BoundsPointer,
     wraps: cython.bint,
 ) -> cython.void:
-    """Step q. A joint that would pass a bound is pinned there, and the others make up for it."""
+    """Step q. A joint that would pass a bound is pinned there, and the others make up for it.
+
+    Slides move in strides that grow with the error: they are linear, and need no damping for it.
+    """
     arm = cython.address(search.plan.arm)
     columns: Columns = search.columns
     step = cython.declare(cython.double[64])
     i: cython.int
     pinned: cython.bint = True
     search.iterations += 1
+    stride = max(2.0, vec_norm(wanted.linear)) / search.plan.per_metre
+    for i in range(arm.dof):
+        if arm.joints[i].prismatic:
+            columns[i] = six_scale(stride, columns[i])
     while pinned:
         pinned = False
         damped_solve(columns, arm.dof, wanted, damping, step)
         for i in range(arm.dof):
             lower, upper = bounds.lower[i], bounds.upper[i]
-            moved: float = q[i] + step[i]
+            unit: float = stride if arm.joints[i].prismatic else 1.0
+            moved: float = q[i] + unit * step[i]
             if wraps and arm.joints[i].periodic and not lower <= moved <= upper:
                 moved = nearest_turn(moved, moved, lower, upper)
             if moved < lower or moved > upper:
                 moved = clamp(moved, lower, upper)
-                wanted = six_add_scaled(wanted, q[i] - moved, columns[i])
+                wanted = six_add_scaled(wanted, (q[i] - moved) / unit, columns[i])
                 columns[i] = Vec6(vec_zero(), vec_zero())
                 q[i] = moved
                 pinned = True

@@ -24,9 +24,12 @@ from twist_tools.spatial.kernels.rotations import Quat, quat_dot, quat_to_rotati
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
     Vec3,
+    mat_add,
     mat_apply,
+    mat_apply_transposed,
     mat_diagonal,
     mat_multiply,
+    mat_outer,
     mat_skew,
     vec_add,
     vec_cross,
@@ -78,9 +81,27 @@ def mat_weigh(weights: Vec3, A: Mat3) -> Mat3:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def swing_of(R: Mat3, held: Vec3) -> Mat3:
-    """Return the shortest rotation that takes the one free axis where R takes it."""
-    axis = vec_sub(Vec3(1.0, 1.0, 1.0), held)
+def free_axis(held: Vec3) -> Vec3:
+    return vec_sub(Vec3(1.0, 1.0, 1.0), held)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def without_spin(jlog: Mat3, R: Mat3, axis: Vec3) -> Mat3:
+    """Return the rate of the swing's logarithm, from which any spin about R · axis is taken out."""
+    by_spin = mat_apply(jlog, mat_apply(R, axis))
+    gain = max(vec_dot(axis, by_spin), 1e-3)  # it vanishes where the axis is upside down
+    return mat_add(
+        jlog, mat_outer(vec_scale(-1.0 / gain, by_spin), mat_apply_transposed(jlog, axis))
+    )
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def swing_of(R: Mat3, axis: Vec3) -> Mat3:
+    """Return the shortest rotation that takes `axis` where R takes it."""
     tilted = mat_apply(R, axis)
     swing = Quat(vec_cross(axis, tilted), 1.0 + vec_dot(axis, tilted))
     if quat_dot(swing, swing) < 1e-16:  # upside down: any half turn across the axis will do
@@ -93,7 +114,8 @@ def swing_of(R: Mat3, held: Vec3) -> Mat3:
 @cython.nogil
 @cython.exceptval(check=False)
 def pose_error(T_goal_tip: SE3, axes: GoalAxes) -> PoseError:
-    rotation = so3_log(swing_of(T_goal_tip.R, axes.held.angular) if axes.spins else T_goal_tip.R)
+    R = T_goal_tip.R
+    rotation = so3_log(swing_of(R, free_axis(axes.held.angular)) if axes.spins else R)
     if not axes.partial:
         vector = se3_log_from(rotation, T_goal_tip.t)
         return PoseError(vector, vec_norm(T_goal_tip.t), rotation.angle, rotation)
@@ -107,19 +129,19 @@ def pose_error(T_goal_tip: SE3, axes: GoalAxes) -> PoseError:
 @cython.nogil
 @cython.exceptval(check=False)
 def error_rate(T_goal_tip: SE3, error: PoseError, axes: GoalAxes) -> ErrorRate:
-    """Return the error's derivative by the tip's twist in the goal's axes and at its origin.
-
-    With a free spin it is exact along the tilt, and right to first order across it.
-    """
+    """Return the error's derivative by the tip's twist in the goal's axes and at its origin."""
     inverse = error.rotation
     inverse.omega = vec_scale(-1.0, inverse.omega)
     if not axes.partial:
         jlog = se3_jlog_from(inverse, se3_inverse(T_goal_tip).t)
         return ErrorRate(jlog.diagonal, jlog.corner, jlog.diagonal)
+    angular = so3_jlog(inverse)
+    if axes.spins:
+        angular = without_spin(angular, T_goal_tip.R, free_axis(axes.held.angular))
     return ErrorRate(
         mat_weigh(axes.held.linear, mat_diagonal(1.0)),
         mat_weigh(axes.held.linear, mat_skew(vec_scale(-1.0, T_goal_tip.t))),
-        mat_weigh(axes.held.angular, so3_jlog(inverse)),
+        mat_weigh(axes.held.angular, angular),
     )
 
 

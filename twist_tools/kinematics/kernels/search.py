@@ -1,7 +1,7 @@
 """The whole of a solve: from the seed, then around it, then from anywhere."""
 
 import cython
-from cython.cimports.libc.math import INFINITY, M_PI, fabs, isfinite
+from cython.cimports.libc.math import INFINITY, M_PI, fabs
 
 from twist_tools.kinematics.kernels.descent import (
     Bounds,
@@ -56,10 +56,11 @@ def uniform(search: SearchPointer) -> float:
 @cython.exceptval(check=False)
 def scatter(search: SearchPointer, bounds: BoundsPointer, q: cython.p_double) -> cython.void:
     """Draw q from the bounds, or from one turn of them around the seed where they are wider."""
+    search.scattered = True
     i: cython.int
     for i in range(search.plan.arm.dof):
         lower, upper = bounds.lower[i], bounds.upper[i]
-        if search.plan.arm.joints[i].periodic or not isfinite(upper - lower):
+        if search.plan.arm.joints[i].periodic or upper - lower > 1e3:
             lower = max(lower, min(search.seed[i] - M_PI, upper - 2.0 * M_PI))
             upper = min(upper, lower + 2.0 * M_PI)
         q[i] = lower + uniform(search) * (upper - lower)
@@ -199,6 +200,7 @@ def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_doub
         solved = attempt(search, q, bounds, Tactic(1, False, False))
         if solved and squared_gap(q, target, dof) < squared_gap(answer, target, dof):
             accept(search, q)
+            share = min(1.5 * share, 1.0)
         else:
             share *= 0.5
 
@@ -216,7 +218,6 @@ def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
             unwind(search, q)
             if squared_gap(q, search.seed, dof) < squared_gap(search.closest.q, search.seed, dof):
                 accept(search, q)
-    draw_toward(search, search.seed, q)
 
 
 @cython.cfunc
@@ -228,6 +229,7 @@ def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
     q = cython.declare(cython.double[64])
     search.iterations = 0
     search.random = 1
+    search.scattered = False
     search.closest.cost = search.closest.distance = search.closest.angle = INFINITY
     copy_joints(search.seed, search.closest.q, plan.arm.dof)
     solved = search_from_seed(search, q)
@@ -241,6 +243,9 @@ def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
     unwind(search, search.closest.q)
     if solved and plan.nearest:
         search_for_nearer(search, q)
+    # A restart scatters even the joints that a partial goal does not need.
+    if solved and (plan.nearest or (plan.axes.partial and search.scattered)):
+        draw_toward(search, search.seed, q)
     if solved and plan.rests:
         draw_toward(search, plan.rest, q)
     return solved

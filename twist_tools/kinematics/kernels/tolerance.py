@@ -25,7 +25,7 @@ Excess: Any = cython.struct(vector=Vec3, weights=Mat3)
 
 # A direction with room to spare is held this loosely: enough to keep steps from bouncing between
 # the edges, and too little to get in the way of the directions that have none.
-SLACK_WEIGHT = cython.declare(cython.double, 0.02)
+SLACK_WEIGHT = cython.declare(cython.double, 0.002)
 
 
 @cython.cfunc

@@ -1,0 +1,35 @@
+"""Small URDFs, written in a line or two."""
+
+import re
+
+import numpy as np
+
+LIMIT = '<limit lower="-2" upper="2" velocity="1" effort="1"/>'
+
+
+def joint(name, parent, child, kind="revolute", xyz="0 0 0.3", axis="0 1 0", inner=LIMIT):
+    return (
+        f'<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>'
+        f'<origin xyz="{xyz}"/><axis xyz="{axis}"/>{inner}</joint>'
+    )
+
+
+def robot(*joints):
+    """Return a URDF with the first joint on line 2, and a link for each that the joints name."""
+    names = dict.fromkeys(re.findall(r'link="([^"]*)"', "".join(joints)))
+    links = "".join(f'<link name="{name}"/>' for name in names)
+    return "\n".join(['<robot name="test">', *joints, links, "</robot>"])
+
+
+def random_arm(count, seed, size=1.0, kinds=("revolute", "continuous", "prismatic")):
+    """Return an arm from l0 to l<count>, with skew axes and joints of every kind."""
+    rng = np.random.default_rng(seed)
+    joints = []
+    for i in range(count):
+        kind = rng.choice(kinds)
+        xyz = " ".join(map(str, rng.normal(size=3) * size / count))
+        axis = " ".join(map(str, rng.normal(size=3)))
+        lower, upper = rng.uniform(0.5, 3, 2) * (0.1 * size if kind == "prismatic" else 1)
+        limit = f'<limit lower="{-lower}" upper="{upper}" velocity="1" effort="1"/>'
+        joints.append(joint(f"j{i}", f"l{i}", f"l{i + 1}", kind, xyz, axis, limit))
+    return robot(*joints)

@@ -1,0 +1,43 @@
+"""The cosine and sine of a joint angle, to within rounding, several times faster than libm's."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import M_PI, cos, fabs, sin
+
+from twist_tools.spatial.kernels.lie import cubic
+
+Phasor: Any = cython.struct(cosine=cython.double, sine=cython.double)
+
+SPOKES = cython.declare(Phasor[64])  # of the multiples of 2π/64
+
+
+@cython.cfunc
+def fill_spokes() -> cython.void:
+    i: cython.int
+    for i in range(64):
+        angle = (i if i < 32 else i - 64) * M_PI / 32.0
+        SPOKES[i] = Phasor(cos(angle), sin(angle))
+
+
+fill_spokes()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def phasor_of(angle: float) -> Phasor:
+    """Turn the nearest spoke by what is left of the angle, which a short series covers."""
+    if not fabs(angle) < 1e5:
+        return Phasor(cos(angle), sin(angle))
+    count = cython.cast(cython.int, angle * (32.0 / M_PI) + 1048576.5) - 1048576
+    # 2π/64 in two parts, the first so short that its multiples are exact.
+    rest: float = (angle - count * 0.09817477042088285) - count * 3.798187816566370e-12
+    square = rest * rest
+    sine = rest * cubic(square, 1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0)
+    cosine = 1.0 + square * cubic(square, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0)
+    spoke = SPOKES[count & 63]
+    return Phasor(
+        spoke.cosine * cosine - spoke.sine * sine, spoke.sine * cosine + spoke.cosine * sine
+    )
