@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.srv import SolveIK
 
+from support.messages import pose_message
 from support.robots import ARMS, random_configurations
 from support.upstream import TF_BUFFERS
 from twist_tools import IKSolver, Status, spatial
@@ -17,12 +18,6 @@ DEMO = ARMS["demo"]
 CHAIN = DEMO.chain()
 BENT = np.array([0.3, 0.5, 1.0, -0.4, 0.8, 0.2])
 GOAL = CHAIN.pose(BENT)
-
-
-def pose_message(T):
-    x, y, z, w = spatial.quat_xyzw(T).tolist()
-    position = Point(**dict(zip("xyz", T[:3, 3].tolist(), strict=True)))
-    return Pose(position=position, orientation=Quaternion(x=x, y=y, z=z, w=w))
 
 
 def request_for(T=GOAL, frame="", seconds=0, **fields):
