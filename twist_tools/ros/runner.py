@@ -2,6 +2,7 @@
 
 import signal
 import time
+import traceback
 from collections.abc import Callable
 
 import rclpy
@@ -60,7 +61,10 @@ def run_node(make_node: Callable[[], ToolNode]) -> None:
         finally:
             deadline = time.monotonic() + WIND_DOWN_TIMEOUT
             while not node.wind_down() and time.monotonic() < deadline:
-                executor.spin_once(timeout_sec=0.01)
+                try:
+                    executor.spin_once(timeout_sec=0.01)
+                except Exception:  # a callback that keeps failing must not cut the braking short
+                    node.get_logger().error(traceback.format_exc(), once=True)
             executor.shutdown()
             node.destroy_node()
     finally:
