@@ -1,0 +1,1 @@
+"""C-level parts of the control laws, inlined into each compiled module that imports them."""

@@ -1,0 +1,166 @@
+"""Closed-loop inverse kinematics: the joint rates that track a moving reference pose.
+
+For the error e = log6(T_reference_tip), its Jacobian J_e = Jlog6 J, and the reference's twist V,
+
+    q̇ = z + J_e⁺ (Jlog6 V − gain · e − J_e z)
+
+where ⁺ is damped, and z is a second wish that is granted only as far as it leaves the tool alone:
+for a redundant arm, to leave its limits; for an arm of under six joints, the orientation.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import isfinite
+
+from twist_tools.control.kernels.limiter import Joints, columns_apply, joint_length, room_ahead
+from twist_tools.kinematics.kernels.arm import Columns, arm_forward
+from twist_tools.kinematics.kernels.damped import damped_solve, gram_of, gram_solve, six_dot
+from twist_tools.kinematics.kernels.pose_error import (
+    GoalAxes,
+    error_rate,
+    goal_axes,
+    pose_error,
+    rate_apply,
+)
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale, twist_transform
+from twist_tools.spatial.kernels.poses import SE3, se3_identity, se3_inverse
+from twist_tools.spatial.kernels.vectors import Vec3, vec_scale, vec_zero
+
+# `avoidance`: how much of the joints' speed may go into leaving the limits.
+# `margin`: a joint this near to its limit, in rad, stays there while the others make up for it;
+# if it is negative, none does.
+Law: Any = cython.struct(
+    position_only=cython.bint, damping=cython.double, avoidance=cython.double, margin=cython.double
+)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def held_axes(position_only: cython.bint) -> GoalAxes:
+    turns = 0.0 if position_only else 1.0
+    return goal_axes(Vec6(Vec3(1.0, 1.0, 1.0), Vec3(turns, turns, turns)))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def unitless(joints: Joints, twist: Vec6) -> Vec6:
+    """Measure lengths against the arm's size, so that one damping suits every arm."""
+    return Vec6(vec_scale(1.0 / joints.size, twist.linear), twist.angular)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def unitless_column(joints: Joints, i: cython.int, column: Vec6) -> Vec6:
+    """Scale a Jacobian's column for a joint's unit. That of a locked joint is zero."""
+    locked = joints.lower[i] >= joints.upper[i]
+    return six_scale(0.0 if locked else joints.unit[i], unitless(joints, column))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def limit_aversion(joints: Joints, i: cython.int, position: float) -> float:
+    """Return 0 at mid-range, growing to 1 at the lower limit and to −1 at the upper one."""
+    span = joints.upper[i] - joints.lower[i]
+    if not (isfinite(span) and span > 0.0):
+        return 0.0
+    x = (joints.upper[i] + joints.lower[i] - 2.0 * position) / span
+    return x * x * x
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def solve_in_order(
+    joints: Joints, law: Law, q: cython.p_double, columns: Columns, b: Vec6, rates: cython.p_double
+) -> cython.void:
+    """Write z + J⁺ (b − J z), for unitless columns and b."""
+    n = joints.dof
+    z = cython.declare(cython.double[64])
+    first = cython.declare(Vec6[64])
+    damped_solve(columns, n, b, law.damping, z)
+    for i in range(n):
+        first[i] = columns[i]
+        rates[i] = z[i] * joints.unit[i]
+    if n < 6 and not law.position_only:
+        b.angular = vec_zero()
+        for i in range(n):
+            first[i].angular = vec_zero()
+    elif n > (3 if law.position_only else 6):
+        effort = law.avoidance * joint_length(joints, rates)
+        for i in range(n):
+            moves = six_dot(columns[i], columns[i]) > 1e-12
+            z[i] = effort * limit_aversion(joints, i, q[i]) if moves else 0.0
+    else:
+        return
+    damped_solve(first, n, six_add_scaled(b, -1.0, columns_apply(first, n, z)), law.damping, rates)
+    for i in range(n):
+        rates[i] = (rates[i] + z[i]) * joints.unit[i]
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def clik_rates(
+    joints: Joints,
+    law: Law,
+    q: cython.p_double,
+    T_base_reference: SE3,
+    twist: Vec6,
+    gain: float,
+    rates: cython.p_double,
+) -> cython.int:
+    """Write q̇ for the reference's LOCAL twist. Return a joint that had to be pinned, or −1."""
+    columns = cython.declare(Vec6[64])
+    axes = held_axes(law.position_only)
+    T_reference_tip = arm_forward(joints.arm, q, se3_inverse(T_base_reference), columns)
+    error = pose_error(T_reference_tip, axes)
+    rate = error_rate(T_reference_tip, error, axes)
+    for i in range(joints.dof):
+        columns[i] = unitless_column(joints, i, rate_apply(rate, columns[i]))
+    b = unitless(joints, six_add_scaled(rate_apply(rate, twist), -gain, error.vector))
+    pinned: cython.int = -1
+    for _ in range(joints.dof + 1):
+        solve_in_order(joints, law, q, columns, b, rates)
+        pushing = joint_pushing(joints, q, rates, law.margin)
+        if pushing < 0:
+            break
+        pinned = pushing
+        columns[pinned] = Vec6(vec_zero(), vec_zero())
+    return pinned
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def joint_pushing(
+    joints: Joints, q: cython.p_double, rates: cython.p_double, margin: float
+) -> cython.int:
+    """Return a joint that is within a margin of a limit and is to move nearer, or −1."""
+    for i in range(joints.dof):
+        if rates[i] != 0.0 and room_ahead(joints, i, q[i], rates[i]) <= margin * joints.unit[i]:
+            return i
+    return -1
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def needed_columns(joints: Joints, q: cython.p_double, columns: Columns) -> cython.void:
+    """Write the unitless LOCAL Jacobian; of an arm of under six joints, only its linear rows."""
+    T_tip_base = se3_inverse(arm_forward(joints.arm, q, se3_identity(), columns))
+    for i in range(joints.dof):
+        columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, columns[i]))
+        if joints.dof < 6:
+            columns[i].angular = vec_zero()
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def manipulability_change(joints: Joints, q: cython.p_double, q_next: cython.p_double) -> float:
+    """Return the change of ln √det(J Jᵀ) over a small step, which is tr((J Jᵀ)⁻¹ ΔJ Jᵀ)."""
+    here = cython.declare(Vec6[64])
+    there = cython.declare(Vec6[64])
+    needed_columns(joints, q, here)
+    needed_columns(joints, q_next, there)
+    gram = gram_of(here, joints.dof, 1e-5)
+    change = 0.0
+    for i in range(joints.dof):
+        change += six_dot(six_add_scaled(there[i], -1.0, here[i]), gram_solve(gram, here[i]))
+    return change

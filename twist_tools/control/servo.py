@@ -1,0 +1,234 @@
+"""Streamed servoing: a reference pose that is steered by a twist or drawn to a target, and CLIK.
+
+The wish is only ever scaled as a whole, so the tool keeps its direction. It is slowed ahead of
+need for whatever comes first along that direction: a joint's limit, a singularity, the target.
+The opposite direction leads away from it, so the arm can always back out.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import INFINITY, fabs, sqrt
+from numpy.typing import ArrayLike
+
+from twist_tools.control.command import Command
+from twist_tools.control.kernels.clik import Law, clik_rates, manipulability_change
+from twist_tools.control.kernels.limiter import (
+    Joints,
+    closing_speed,
+    joint_length,
+    joints_advance,
+    joints_brake,
+    joints_in,
+    largest_ratio,
+    room_ahead,
+    speed_ratio,
+    tool_twist,
+    twist_ratio,
+)
+from twist_tools.kinematics.kernels.arm import arm_forward
+from twist_tools.spatial.kernels.arrays import as_items, as_pose
+from twist_tools.spatial.kernels.lie import se3_exp, so3_log
+from twist_tools.spatial.kernels.motion import (
+    Vec6,
+    six_add_scaled,
+    six_load,
+    six_scale,
+    twist_transform,
+)
+from twist_tools.spatial.kernels.poses import (
+    SE3,
+    se3_between,
+    se3_compose,
+    se3_identity,
+    se3_inverse,
+    se3_translation,
+)
+from twist_tools.spatial.kernels.vectors import (
+    Vec3,
+    mat_transpose,
+    vec_load,
+    vec_norm,
+    vec_scale,
+    vec_sub,
+    vec_zero,
+)
+
+SERVO_GAIN = cython.declare(cython.double, 10.0)  # 1/s
+
+# Shares of the acceleration limits: for changes of the twist, for planned stops, and for curves.
+CHANGE_SHARE = cython.declare(cython.double, 0.6)
+STOP_SHARE = cython.declare(cython.double, 0.35)
+BEND_SHARE = cython.declare(cython.double, 0.3)
+
+LIMIT_MARGIN = cython.declare(cython.double, 0.01)  # rad
+SINGULAR_MARGIN = cython.declare(cython.double, 0.15)  # rad along the way in joint space
+PROBE = cython.declare(cython.double, 1e-4)  # rad, the step of the finite differences
+
+# The reference is dragged along rather than get farther ahead of the command than this.
+LEASH_DISTANCE = cython.declare(cython.double, 0.005)  # m
+LEASH_ANGLE = cython.declare(cython.double, 0.03)  # rad
+
+NOTHING = cython.declare(cython.int, -1)
+SINGULARITY = cython.declare(cython.int, -2)
+
+
+@cython.final
+@cython.cclass
+class Servo:
+    """Steers a command, from whatever state it is in."""
+
+    command: Any
+    joints: Joints
+    law: Law
+    T_base_reference: SE3
+    twist: Vec6  # the reference's, LOCAL
+    speed: cython.double  # the command's, as this left it
+    wish: Vec6  # at the pivot, in the tool's axes or the base's
+    pivot: Vec3  # in the tool's frame
+    in_tool_axes: cython.bint
+    has_target: cython.bint
+    T_base_target: SE3
+    obstacle: cython.int  # a joint's index, SINGULARITY or NOTHING
+
+    def __init__(self, command: Command) -> None:
+        self.command, self.joints = command, joints_in(command)
+        self.law = Law(False, 1e-4, 1.0, -1.0)
+        self.obstacle = NOTHING
+        self.restart()
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def restart(self) -> cython.void:
+        """Take the reference's pose and twist from the command."""
+        self.T_base_reference = self.tip(self.joints.q)
+        self.twist = tool_twist(self.joints, self.joints.q, self.joints.v)
+        self.speed = joint_length(self.joints, self.joints.v)
+
+    def jog(self, twist: ArrayLike, in_tool_axes: bool, pivot: ArrayLike) -> None:
+        wish, point = as_items(twist, "twist", 6, 0), as_items(pivot, "pivot", 3, 0)
+        self.wish, self.pivot = six_load(wish.data, 1), vec_load(point.data, 1)
+        self.in_tool_axes, self.has_target = in_tool_axes, False
+
+    def follow(self, T_base_target: ArrayLike) -> None:
+        self.T_base_target = as_pose(T_base_target, "T_base_target")
+        self.pivot, self.in_tool_axes, self.has_target = vec_zero(), False, True
+
+    @property
+    def held_back_by(self) -> str:
+        if self.obstacle >= 0:
+            return f"the limit of joint {self.command.chain.joint_names[self.obstacle]!r}"
+        return "a singularity" if self.obstacle == SINGULARITY else ""
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def tip(self, q: cython.p_double) -> SE3:
+        return arm_forward(self.joints.arm, q, se3_identity(), cython.NULL)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def wish_frame(self, T_base_tip: SE3) -> SE3:
+        """Return T_tip_wish: the frame that has the wish's axes and point."""
+        if self.in_tool_axes:
+            return se3_translation(self.pivot)
+        return SE3(mat_transpose(T_base_tip.R), self.pivot)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def rates_for(self, q: cython.p_double, wish: Vec6, rates: cython.p_double) -> cython.void:
+        T_base_tip = self.tip(q)
+        twist = twist_transform(self.wish_frame(T_base_tip), wish)
+        clik_rates(self.joints, self.law, q, T_base_tip, twist, 0.0, rates)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def allowed_wish(self) -> Vec6:
+        """Return the wish, slowed for the speed limits and for what lies ahead."""
+        T = self.T_base_reference
+        wish = self.wish
+        if self.has_target:
+            turn = so3_log(se3_compose(self.T_base_target, se3_inverse(T)).R).omega
+            wish = Vec6(vec_sub(self.T_base_target.t, T.t), turn)
+        excess = twist_ratio(self.joints, wish)
+        if not 1e-12 < excess < INFINITY:
+            return Vec6(vec_zero(), vec_zero())
+        wish = six_scale(1.0 / (excess if self.has_target else max(excess, 1.0)), wish)
+        return six_scale(self.safe_share(wish, excess if self.has_target else 1e9), wish)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def safe_share(self, wish: Vec6, duration: float) -> float:
+        """Return the share of a wish that is safe now, if it is to end after `duration` seconds."""
+        joints = self.joints
+        rates = cython.declare(cython.double[64])
+        probe = cython.declare(cython.double[64])
+        bend = cython.declare(cython.double[64])
+        self.rates_for(joints.q, wish, rates)
+        speed = max(joint_length(joints, rates), 1e-12)
+        obstacle, free = NOTHING, 1e9  # seconds of the whole wish up to the obstacle
+        for i in range(joints.dof):
+            probe[i] = joints.q[i] + PROBE * rates[i] / speed
+            room = room_ahead(joints, i, joints.q[i], rates[i]) - LIMIT_MARGIN * joints.unit[i]
+            if fabs(rates[i]) > 1e-4 * speed * joints.unit[i] and room < free * fabs(rates[i]):
+                obstacle, free = i, room / fabs(rates[i])
+        # Manipulability falls to zero at a singularity, so its logarithm's slope is 1 / distance.
+        slope = -manipulability_change(joints, joints.q, probe) / PROBE
+        if slope > 0.0 and 1.0 / slope - SINGULAR_MARGIN < free * speed:
+            obstacle, free = SINGULARITY, (1.0 / slope - SINGULAR_MARGIN) / speed
+        self.rates_for(probe, wish, bend)
+        for i in range(joints.dof):
+            bend[i] = (bend[i] - rates[i]) * speed / PROBE
+        share = min(
+            1.0 / max(1.0, speed_ratio(joints, joints.q, rates) / 0.98),
+            sqrt(BEND_SHARE / max(largest_ratio(joints, bend, joints.acceleration), 1e-12)),
+        )
+        braking = STOP_SHARE / max(largest_ratio(joints, rates, joints.acceleration), 1e-3)
+        approach = closing_speed(free, 0.5 * SERVO_GAIN, braking)
+        self.obstacle = obstacle if approach < share else NOTHING
+        return min(share, approach, closing_speed(duration, SERVO_GAIN, braking))
+
+    def step(self, dt: float, pace: float) -> None:
+        """Advance the command at a share of the wish. A pace of 0 brakes without drifting."""
+        joints = self.joints
+        q = cython.declare(cython.double[64])
+        rates = cython.declare(cython.double[64])
+        if joint_length(joints, joints.v) != self.speed:  # a late step has changed the command
+            self.restart()
+        T = self.T_base_reference
+        before = twist_transform(se3_inverse(self.wish_frame(T)), self.twist)
+        change = six_add_scaled(six_scale(pace, self.allowed_wish()), -1.0, before)
+        self.rates_for(joints.q, change, rates)
+        steps = largest_ratio(joints, rates, joints.acceleration) / (CHANGE_SHARE * dt)
+        if pace == 0.0 and steps <= 1.0:
+            self.twist = Vec6(vec_zero(), vec_zero())
+            joints_brake(joints, dt)
+            self.speed = joint_length(joints, joints.v)
+            return
+        change = six_scale(1.0 / max(1.0, steps), change)
+        mean = six_add_scaled(before, 0.5, change)
+        T = self.moved(T, mean, dt, self.moved(T, mean, 0.5 * dt, T))
+        self.twist = twist_transform(self.wish_frame(T), six_add_scaled(before, 1.0, change))
+        for i in range(joints.dof):
+            q[i] = joints.q[i] + joints.v[i] * dt
+        clik_rates(joints, self.law, q, T, self.twist, SERVO_GAIN, rates)
+        joints_advance(joints, rates, dt)
+        self.speed = joint_length(joints, joints.v)
+        self.T_base_reference = leashed(self.tip(joints.q), T)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def moved(self, T_base_tip: SE3, wish: Vec6, dt: float, T_base_middle: SE3) -> SE3:
+        """Integrate a wish over a step, with the axes that it has in the step's middle."""
+        twist = twist_transform(self.wish_frame(T_base_middle), wish)
+        return se3_compose(T_base_tip, se3_exp(six_scale(dt, twist)))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def leashed(T_base_tip: SE3, T_base_reference: SE3) -> SE3:
+    """Return the reference, drawn to within the leash of the tip."""
+    lead = se3_between(T_base_tip, T_base_reference)
+    turn = so3_log(lead.R)
+    omega = vec_scale(LEASH_ANGLE / max(LEASH_ANGLE, turn.angle), turn.omega)
+    shift = vec_scale(LEASH_DISTANCE / max(LEASH_DISTANCE, vec_norm(lead.t)), lead.t)
+    return se3_compose(T_base_tip, SE3(se3_exp(Vec6(vec_zero(), omega)).R, shift))
