@@ -1,11 +1,16 @@
-"""The node that solves IK for a URDF arm."""
+"""The node that solves IK for a URDF arm, and drives it."""
 
+from twist_tools.control import DriveSettings
+from twist_tools.ros.control_loop import SHUTDOWN, ClockSettings, ControlLoop
 from twist_tools.ros.description import DescriptionSettings, load_chain
 from twist_tools.ros.goals import GoalResolver
 from twist_tools.ros.ik_service import IKService, IKSettings
 from twist_tools.ros.joint_states import JointStates
+from twist_tools.ros.loop_state import LoopState, StateSettings
+from twist_tools.ros.motion_services import MotionServices
 from twist_tools.ros.parameters import declare
 from twist_tools.ros.runner import ToolNode
+from twist_tools.ros.streams import Streams, StreamSettings
 from twist_tools.ros.tf_source import TfSettings, open_tf_source
 
 
@@ -15,10 +20,21 @@ class ClikServer(ToolNode):
         description = declare(self, DescriptionSettings)
         ik_settings = declare(self, IKSettings)
         tf_settings = declare(self, TfSettings)
+        drive_settings = declare(self, DriveSettings)
+        clock_settings = declare(self, ClockSettings)
+        stream_settings = declare(self, StreamSettings)
+        state_settings = declare(self, StateSettings)
         chain = load_chain(self, description)
+        base, tip = (description.frame_prefix + link for link in (chain.base, chain.tip))
         tf = open_tf_source(self, tf_settings)
-        goals = GoalResolver(self, tf, description.frame_prefix + chain.base)
-        self._ik = IKService(self, ik_settings, chain, goals, JointStates(self, chain))
+        joint_states = JointStates(self, chain)
+        self._loop = loop = ControlLoop(self, drive_settings, clock_settings, chain, joint_states)
+        # A stop refuses the motions that wait for a transform, so IK has a resolver of its own.
+        self._ik = IKService(self, ik_settings, chain, GoalResolver(self, tf, base), joint_states)
+        goals = GoalResolver(self, tf, base)
+        self._motions = MotionServices(self, loop, goals)
+        Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
+        LoopState(self, state_settings, loop, goals.base_frame)
 
     def wind_down(self) -> bool:
-        return self._ik.idle
+        return all([self._loop.wind_down(), self._motions.wind_down(SHUTDOWN), self._ik.idle])

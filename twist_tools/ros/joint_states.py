@@ -31,6 +31,7 @@ class JointStates:
         self, node: Node, chain: Chain, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.readings: dict[str, Reading] = {}
+        self.listeners: list[Callable[[], None]] = []  # called after each message
         self.faults = Tally(lambda text: node.get_logger().warning(f"joint_states: {text}"))
         self._known = chain.robot.joints
         self._clock = clock
@@ -46,6 +47,8 @@ class JointStates:
         for name, position in zip(names, positions, strict=True):
             if name in self._known:
                 self.readings[name] = Reading(position, stamp, received)
+        for listener in self.listeners:
+            listener()
 
     def position(self, name: str) -> float | None:
         """Return a joint's last position, however old, if it is a number."""

@@ -1,0 +1,104 @@
+"""clik_server and sim_arm as processes, with a probe that talks to them and records them."""
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from twist_tools_msgs.msg import LoopStatus
+from twist_tools_msgs.srv import MoveToPose
+
+from support.robots import ARMS
+from twist_tools import Status, spatial
+from twist_tools.ros.commands import TOPICS
+
+BENT = (0.3, 0.5, 1.0, -0.4, 0.8, 0.2)  # for the demo arm
+
+# A loaded machine may hold any process up for longer than the defaults allow.
+PATIENT = {"joint_state_timeout": 2.0, "max_clock_offset": 2.0, "max_tracking_error": 3.0}
+
+
+def pose_stamped(T, frame=""):
+    message = PoseStamped()
+    message.header.frame_id = frame
+    p, q = message.pose.position, message.pose.orientation
+    p.x, p.y, p.z = T[:3, 3].tolist()
+    q.x, q.y, q.z, q.w = spatial.quat_xyzw(T).tolist()
+    return message
+
+
+def twist_stamped(twist, frame=""):
+    message = TwistStamped()
+    message.header.frame_id = frame
+    v, w = message.twist.linear, message.twist.angular
+    v.x, v.y, v.z, w.x, w.y, w.z = map(float, twist)
+    return message
+
+
+class Rig:
+    """`both` are parameters for both nodes, `arm` for sim_arm, and the rest for clik_server."""
+
+    def __init__(self, start, probe, name="demo", both=None, arm=None, **parameters):
+        self.probe, self.start = probe, start
+        self.chain, self.oracle = ARMS[name].chain(), ARMS[name].oracle()
+        both = ARMS[name].parameters | (both or {})
+        command_type = both.get("command_type", "trajectory")
+        if command_type != "trajectory":
+            both.setdefault("controller_joints", self.chain.joint_names[::-1])
+        self.arm_parameters = both | ({"initial_positions": BENT} if name == "demo" else {})
+        self.arm_parameters |= arm or {}
+        self.server = start("clik_server", both | PATIENT | parameters)
+        self.arm = start("sim_arm", self.arm_parameters)
+        self.states = probe.collect(JointState, "/joint_states", 1)
+        self.statuses = probe.collect(LoopStatus, "/clik_server/status")
+        self.mover = probe.connect(MoveToPose, "/clik_server/move_to_pose")
+        self.stopper = probe.connect(Trigger, "/clik_server/stop")
+        self.wait_until_ready()
+        self.commands = probe.collect(*TOPICS[command_type])
+
+    def wait_until_ready(self):
+        """Wait until the server gets as far as rehearsing a goal, which is one out of reach."""
+        far = spatial.pose([100, 0, 0])
+        self.probe.wait_for(lambda: self.move(far).status == Status.OUT_OF_REACH, "the arm")
+        self.probe.wait_for(lambda: self.statuses, "a status")
+
+    def q(self):
+        """Return the chain's positions, from a joint state that comes after this call."""
+        count = len(self.states)
+        self.probe.wait_for(lambda: len(self.states) > count + 1, "joint states")
+        return np.array(self.states[-1].position[: self.chain.dof])
+
+    def pose(self):
+        return self.oracle.pose(self.q())
+
+    def shifted(self, *xyz):
+        """Return the tool's pose, moved in the base's axes."""
+        return spatial.pose(xyz) @ self.pose()
+
+    def send(self, T, frame="", **fields):
+        return self.mover.call_async(MoveToPose.Request(goal=pose_stamped(T, frame), **fields))
+
+    def move(self, T, frame="", **fields):
+        return self.probe.result(self.send(T, frame, **fields))
+
+    def stop(self):
+        return self.probe.call(self.stopper, Trigger.Request())
+
+    def wait_for_state(self, state):
+        count = len(self.statuses)
+        self.probe.wait_for(
+            lambda: self.statuses[count:] and self.statuses[-1].state == state, state
+        )
+        return self.statuses[-1]
+
+    def wait_for_travel(self, distance):
+        start = self.pose()[:3, 3]
+        self.probe.wait_for(lambda: np.linalg.norm(self.pose()[:3, 3] - start) > distance, "motion")
+
+    def assert_still_and_quiet(self):
+        """Wait for the arm to come to rest, and see that it stays so and gets no commands."""
+        self.probe.wait_for(lambda: abs(self.q() - self.q()).max() < 1e-7, "the arm to rest")
+        self.probe.spin_for(0.2)
+        q, count = self.q(), len(self.commands)
+        self.probe.spin_for(0.3)
+        assert len(self.commands) == count
+        np.testing.assert_allclose(self.q(), q, atol=1e-6)
