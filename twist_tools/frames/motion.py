@@ -47,20 +47,31 @@ def relative_twist(
     """
     if not 1e-6 <= window <= 1e6:
         raise InvalidInputError(f"window is {window!r}; expected 1e-06 to 1e+06 seconds")
-    view = change_of_view(frames, axes or body, body, stamp, point or body, body)
+    twist = _body_twist(frames, body, reference, stamp, round(window * 1e9))
+    axes, point = axes or body, point or body
+    if axes == point == body:
+        return twist
+    return spatial.transform_twist(change_of_view(frames, axes, body, stamp, point, body), twist)
+
+
+def _body_twist(
+    frames: Transforms, body: str, reference: str, stamp: int, width: int
+) -> FloatArray:
     newest = frames.latest(reference, body)
     if not newest:
         return np.zeros(6)
-    T_now = frames.lookup(reference, body, stamp)
+    if not 0 < stamp <= newest:
+        frames.lookup(reference, body, stamp)  # refuses what is stale, or yet to come
     stamp = stamp or newest
-    width = round(window * 1e9)
     end = min(stamp + width // 2, newest)
     start = max(end - width, 1)
     try:
-        T_start = frames.lookup(reference, body, start)
+        T_start_reference = frames.lookup(body, reference, start)
     except TransformError:
         if stamp == newest:
             raise
-        start, T_start, end = stamp, T_now, min(stamp + width, newest)
-    step = spatial.inverse(T_start) @ frames.lookup(reference, body, end)
-    return spatial.transform_twist(view, spatial.log6(step)) * (1e9 / max(end - start, 1))
+        start, end = stamp, min(stamp + width, newest)
+        T_start_reference = frames.lookup(body, reference, start)
+    twist = spatial.log6(T_start_reference.dot(frames.lookup(reference, body, end)))
+    twist *= 1e9 / max(end - start, 1)
+    return twist

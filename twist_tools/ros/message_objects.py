@@ -44,6 +44,29 @@ SHAPES = {
 }
 
 
+def _copier(blank: Any) -> Callable[[], Any]:
+    """Return a function that deep-copies a message, several times faster than rclpy makes one."""
+    if isinstance(blank, np.ndarray):
+        return blank.copy
+    kind = type(blank)
+    slots = {name: getattr(blank, name) for name in kind.__slots__}
+    plain = [(name, part) for name, part in slots.items() if isinstance(part, int | float | str)]
+    nested = [(name, _copier(slots[name])) for name in slots.keys() - dict(plain).keys()]
+
+    def copy() -> Any:
+        message = object.__new__(kind)
+        for name, part in plain:
+            setattr(message, name, part)
+        for name, copy_part in nested:
+            setattr(message, name, copy_part())
+        return message
+
+    return copy
+
+
+BLANKS = {kind: _copier(kind()) for kind in SHAPES}
+
+
 def shape_of(message: object) -> Shape:
     try:
         return SHAPES[type(message)]
@@ -60,7 +83,7 @@ def carry(
     """Return a new message, for T and V as from `Conversion.resolve`."""
     a, b = shape.vectors(message)
     six = a.x, a.y, a.z, b.x, b.y, b.z
-    result = type(message)()
+    result = BLANKS[type(message)]()
     if shape.uncertain:
         given = np.concatenate((six, shape.uncertain(message).covariance), axis=None)
         numbers, _ = carry_twist_with_covariance(T, V, given)

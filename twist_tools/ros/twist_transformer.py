@@ -63,7 +63,7 @@ class TwistTransformer(ToolNode):
         users = {self.resolve_topic_name(self._kind.topic): "the input, which it would feed"}
         broadcast = None
         if settings.publish_tf:
-            broadcast = self.create_publisher(TFMessage, "/tf", TF_QOS).publish
+            broadcast = self.create_publisher(TFMessage, "/tf", TF_QOS).handle.publish_raw
         outlets = []
         for target, topic in zip(settings.target_frames, settings.topics, strict=True):
             try:
@@ -91,7 +91,7 @@ class TwistTransformer(ToolNode):
                     self._conversion,
                     self._tf,
                     settings.queue_size,
-                    publisher.publish,
+                    publisher.handle.publish_raw,
                     broadcast,
                     self._warn,
                 )

@@ -1,0 +1,1 @@
+"""twist_transformer and the drop-in, against what users write without them."""

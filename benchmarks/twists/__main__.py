@@ -1,0 +1,149 @@
+"""Time twist_transformer and the drop-in against what users write without them.
+
+The baseline (baseline.py) deserialises each message and applies a NumPy adjoint. Each relay runs
+as a process of its own, over DDS on loopback, with the same QoS; they take turns.
+The load is 30 moving transforms
+at 200 Hz, messages at 500 Hz, and three targets that are three to nine transforms away. CPU is
+that of all the relay's threads. Latency runs from before an input is published until DDS has
+delivered an output. A rate is without loss if every output has come 0.1 s after the last input.
+For odometry the node also subtracts the frames' motion, which the baseline does not.
+"""
+
+import argparse
+import sys
+import timeit
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+import numpy as np
+
+from benchmarks.twists import baseline
+from benchmarks.twists.load import loaded, take_turns
+from support.twists import make, six_of, transform
+from twist_tools import FrameTree, spatial, tf2_geometry_msgs
+from twist_tools.ros.message_kinds import KINDS
+
+RATE = 500
+
+
+def table(title, header, rows):
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def versus(name, ours, theirs, unit, target, more_is_better=False):
+    ratio = ours / max(theirs, 1e-9) if more_is_better else theirs / ours
+    figures = [f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs)]
+    return [name, *figures, f"{ratio:.1f}×", f"{target:g}×", "yes" if ratio >= target else "**no**"]
+
+
+def relays(kind, quick):
+    print(kind, file=sys.stderr)
+    names = ["ours", "default"] + ["events"] * bool(find_spec("rclpy.experimental"))
+    with ExitStack() as stack:
+        loads = [stack.enter_context(loaded(name, kind)) for name in names]
+        runs = dict(zip(names, take_turns(loads, RATE, 4 if quick else 10), strict=True))
+        search = (1.0, 1) if quick else (1.2, 2)
+        rates = loads[0].highest_rate(8000, *search), loads[1].highest_rate(1000, *search)
+    ours, default = runs["ours"], runs["default"]
+    rows = [versus("CPU", 100 * ours.cpu, 100 * default.cpu, "%", 5)]
+    if "events" in runs:
+        name = "CPU, baseline on the events executor"
+        rows.append(versus(name, 100 * ours.cpu, 100 * runs["events"].cpu, "%", 2.5))
+    for name, rank in ("median", 50), ("99th percentile", 99):
+        times = (1e6 * np.percentile(run.latencies, rank) for run in (ours, default))
+        rows.append(versus(f"latency, {name}", *times, "µs", 2))
+    rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
+    rows.append([f"outputs lost at {RATE} Hz", str(ours.lost), str(default.lost), "", "", ""])
+    table(f"`{kind}`", ["measure", "ours", "baseline", "ratio", "target", "met"], rows)
+
+
+def microseconds(function, *arguments):
+    return min(timeit.repeat(lambda: function(*arguments), number=1000, repeat=9)) * 1e3
+
+
+def functions():
+    six, T = [0.4, -0.1, 0.2, 0.1, 0.3, -0.5], spatial.pose([0.3, 0.1, 0.5], rpy=[0.4, -0.2, 1.1])
+    arguments = make(six, "camera", 5), transform("base", "camera", T)
+    rivals = tf2_geometry_msgs.do_transform_twist_stamped, baseline.do_transform_twist_stamped
+    np.testing.assert_allclose(*(six_of(rival(*arguments)) for rival in rivals))
+    times = (microseconds(rival, *arguments) for rival in rivals)
+    row = versus("`do_transform_twist_stamped`", *times, "µs", 2)
+    table("The drop-in", ["measure", "ours", "NumPy recipe", "ratio", "target", "met"], [row])
+
+    tree = FrameTree()
+    for step, link in np.ndindex(1000, 6):
+        tree.insert(
+            f"{link}", f"{link + 1}", T @ spatial.exp6(np.full(6, step / 1e3)), step * 10**7
+        )
+    calls = {
+        f"`do_transform_twist`, `{name}`": (
+            tf2_geometry_msgs.do_transform_twist,
+            make(six, "camera", 5, kind.message_type),
+            arguments[1],
+        )
+        for name, kind in KINDS.items()
+        if name != "odometry"
+    } | {
+        "`transform_twist`, six moving edges": (
+            tf2_geometry_msgs.transform_twist,
+            tree,
+            make(six, "6", 5 * 10**9 + 1),
+            "0",
+        ),
+        "`FrameTree.lookup`, six moving edges": (tree.lookup, "0", "6", 5 * 10**9 + 1),
+        "`FrameTree.twist`, six moving edges": (tree.twist, "6", "0", 5 * 10**9 + 1),
+    }
+    rows = [[name, f"{microseconds(*call):.1f} µs"] for name, call in calls.items()]
+    table("Single calls", ["call", "time"], rows)
+
+
+def scaling(quick):
+    print("scaling", file=sys.stderr)
+    counts = 30, 165, 300
+    with ExitStack() as stack:
+        nodes = [stack.enter_context(loaded("ours", "twist_stamped", n, 100)) for n in counts]
+        loads = [100 * run.cpu for run in take_turns(nodes, 10, 2 if quick else 5, 1.0)]
+    linear = loads[2] <= 1.2 * loads[0] * counts[2] / counts[0] and loads[2] <= 2.2 * loads[1]
+    row = [*(f"{cpu:.2f} %" for cpu in loads), "at most linear", "yes" if linear else "**no**"]
+    header = [*(f"{count} frames" for count in counts), "target", "met"]
+    table("CPU, with tf at 100 Hz and messages at 10 Hz", header, [row])
+
+
+def soak(minutes=10):
+    rows, sizes = [], []
+    with loaded("ours", "twist_stamped", 300, 100) as load:
+        for minute in range(1, minutes + 1):
+            print(f"minute {minute}", file=sys.stderr)
+            run = load.run(RATE, 60, grace=1.0)
+            sizes.append(load.memory_mb())
+            rows.append([str(minute), f"{sizes[-1]:.1f} MB", f"{run.cpu:.1%}", str(run.lost)])
+    header = ["minute", "memory", "CPU", "outputs lost"]
+    table(f"300 frames at 100 Hz, messages at {RATE} Hz", header, rows)
+    growth = sizes[-1] / sizes[0] - 1
+    print(f"\nMemory grew by {growth:.1%}: {'flat' if growth < 0.02 else '**not flat**'}.")
+
+
+def main():
+    parts = [*KINDS, "functions", "scaling"]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.twists", description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="shorter runs, rougher figures")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
+    parser.add_argument("--soak", action="store_true", help="run the ten-minute soak instead")
+    arguments = parser.parse_args()
+    if arguments.soak:
+        return soak()
+    tf = "tf2_ros" if find_spec("tf2_ros") else "the latest transforms in a dict"
+    print(f"## Twists\n\nThe baseline uses {tf}.")
+    for part in arguments.only:
+        if part == "functions":
+            functions()
+        elif part == "scaling":
+            scaling(arguments.quick)
+        else:
+            relays(part, arguments.quick)
+
+
+if __name__ == "__main__":
+    main()
