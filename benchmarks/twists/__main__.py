@@ -60,7 +60,7 @@ def relays(kind, quick):
 
 
 def microseconds(function, *arguments):
-    return min(timeit.repeat(lambda: function(*arguments), number=1000, repeat=9)) * 1e3
+    return min(timeit.repeat(lambda: function(*arguments), number=1000, repeat=5)) * 1e3
 
 
 def functions():
@@ -68,7 +68,7 @@ def functions():
     arguments = make(six, "camera", 5), transform("base", "camera", T)
     rivals = tf2_geometry_msgs.do_transform_twist_stamped, baseline.do_transform_twist_stamped
     np.testing.assert_allclose(*(six_of(rival(*arguments)) for rival in rivals))
-    times = (microseconds(rival, *arguments) for rival in rivals)
+    times = np.min([[microseconds(rival, *arguments) for rival in rivals] for _ in range(5)], 0)
     row = versus("`do_transform_twist_stamped`", *times, "µs", 2)
     table("The drop-in", ["measure", "ours", "NumPy recipe", "ratio", "target", "met"], [row])
 

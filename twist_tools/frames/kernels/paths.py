@@ -150,7 +150,7 @@ class Path:
             )
         if newer == older or newer.parent != older.parent:
             return sample_pose(older)
-        ratio = cython.cast(float, self.stamp - older.stamp) / (newer.stamp - older.stamp)
+        ratio = cython.cast(cython.double, self.stamp - older.stamp) / (newer.stamp - older.stamp)
         return pose_interpolate(sample_pose(older), sample_pose(newer), ratio)
 
     @cython.cfunc
