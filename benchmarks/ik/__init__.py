@@ -1,0 +1,1 @@
+"""Inverse kinematics, against its peers."""

@@ -1,0 +1,72 @@
+"""The round trip of ~/solve_ik, against a service of the same type that does nothing.
+
+Both run in processes of their own, on the same executor, and are called in turns.
+"""
+
+import sys
+import time
+
+import numpy as np
+import rclpy
+from geometry_msgs.msg import PoseStamped
+from twist_tools_msgs.srv import SolveIK
+
+from benchmarks.tables import progress, table, verdict
+from support.messages import pose_message
+from support.robots import ARMS, random_configurations
+from twist_tools.cli.processes import Process, private_domain, start_node
+from twist_tools.ros.runner import make_executor
+
+CALLS = 3000
+BLOCKS = 30
+EMPTY_SERVER = """
+from twist_tools.ros.runner import ToolNode, run_node
+from twist_tools_msgs.srv import SolveIK
+
+def make_node():
+    node = ToolNode("empty")
+    node.create_service(SolveIK, "~/solve_ik", lambda request, response: response)
+    return node
+
+run_node(make_node)
+"""
+
+
+def round_trips(arm, count):
+    """Return the times in µs of the calls to each service."""
+    chain = arm.chain()
+    goals = chain.pose(random_configurations(chain, count))
+    requests = [SolveIK.Request(goal=PoseStamped(pose=pose_message(T))) for T in goals]
+    node = rclpy.create_node("caller")
+    executor = make_executor()
+    executor.add_node(node)
+    times = {node.create_client(SolveIK, f"/{n}/solve_ik"): [] for n in ("clik_server", "empty")}
+    with start_node("clik_server", arm.parameters), Process([sys.executable, "-c", EMPTY_SERVER]):
+        if not all(client.wait_for_service(30.0) for client in times):
+            raise SystemExit("a service did not start")
+        for block in range(BLOCKS):
+            for client, taken in times.items():
+                for request in requests[block::BLOCKS]:
+                    start = time.perf_counter()
+                    future = client.call_async(request)
+                    executor.spin_until_future_complete(future, timeout_sec=10.0)
+                    taken.append(1e6 * (time.perf_counter() - start))
+                    if future.result().success == ("empty" in client.srv_name):
+                        raise SystemExit(f"an unexpected reply: {future.result()}")
+    executor.shutdown()
+    node.destroy_node()
+    return times.values()
+
+
+def report(share):
+    rows = []
+    for name in "ur5", "pr2":
+        progress(f"~/solve_ik on {name}")
+        with private_domain():
+            rclpy.init()
+            ours, empty = map(np.median, round_trips(ARMS[name], round(share * CALLS)))
+            rclpy.shutdown()
+        ratio = verdict(f"{ours / empty:.2f}×", ours / empty <= 1.25)
+        rows.append([name, f"{ours:.0f}", f"{empty:.0f}", ratio])
+    headings = "arm", "`~/solve_ik`", "empty service", "ratio (at most 1.25×)"
+    table("IK: median round trip in µs (target)", headings, rows)
