@@ -3,6 +3,7 @@
 from typing import Any
 
 import cython
+from cython.cimports.libc.math import hypot
 from numpy.typing import ArrayLike
 
 from twist_tools.kinematics.kernels.arm import (
@@ -11,17 +12,25 @@ from twist_tools.kinematics.kernels.arm import (
     ArmSegment,
     arm_forward,
     arm_in,
-    columns_transform,
+    turned_about_z,
 )
+from twist_tools.kinematics.kernels.phasor import Phasor, phasor_multiply
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, as_vector, new_items, pose_array
-from twist_tools.spatial.kernels.motion import Vec6, six_store
-from twist_tools.spatial.kernels.poses import se3_identity, se3_inverse, se3_store
+from twist_tools.spatial.kernels.motion import Vec6, six_rotate, six_store, twist_shift
+from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_identity, se3_store
 from twist_tools.spatial.kernels.reference import as_reference, reference_pose
+from twist_tools.spatial.kernels.vectors import mat_diagonal, mat_transpose, vec_scale, vec_zero
 from twist_tools.spatial.types import FloatArray, ReferenceFrame
 
 
+@cython.cfunc
+def phasor_toward(x: float, y: float) -> Phasor:
+    length = hypot(x, y)
+    return Phasor(x / length, y / length) if length > 1e-100 else Phasor(1.0, 0.0)
+
+
 def pack_arm(route: Any, T_last_tip: ArrayLike) -> bytes:
-    """Return the bytes of the `Arm` struct for a `Route`."""
+    """Return the bytes of the `Arm` struct for a `Route`, splitting rotations as Rz Rx Rz."""
     packed = bytes(cython.sizeof(Arm))  # filled in before anything else can see it
     arm = arm_in(packed)
     arm.dof = len(route.variables)
@@ -32,8 +41,16 @@ def pack_arm(route: Any, T_last_tip: ArrayLike) -> bytes:
         arm.joints[i] = ArmJoint(variable.lower, variable.upper, route.is_periodic(i), slides)
     for i, part in enumerate(route.segments):
         origin = as_pose(part.origin, "origin")
+        before = phasor_toward(-origin.R.z.y, origin.R.z.x)
+        if i:
+            arm.segments[i - 1].turn = phasor_multiply(arm.segments[i - 1].turn, before)
+        else:
+            arm.first_turn = before
+        origin = se3_between(SE3(turned_about_z(mat_diagonal(1.0), before), vec_zero()), origin)
+        tilt = Phasor(origin.R.z.z, -origin.R.z.y)
+        after = Phasor(origin.R.x.x, -origin.R.y.x)
         arm.segments[i] = ArmSegment(
-            origin, part.multiplier, part.offset, part.variable, part.prismatic
+            origin.t, tilt, after, part.multiplier, part.offset, part.variable, part.prismatic
         )
     return packed
 
@@ -55,9 +72,12 @@ def tip_jacobians(packed: bytes, q: ArrayLike, frame: ReferenceFrame) -> FloatAr
     columns = cython.declare(Vec6[64])
     for i in range(out.length()):
         T_base_tip = arm_forward(arm, positions.at(i), se3_identity(), columns)
-        columns_transform(se3_inverse(reference_pose(T_base_tip, reference)), columns, arm.dof)
+        T_base_reference = reference_pose(T_base_tip, reference)
         for j in range(arm.dof):
-            six_store(columns[j], out.at(i) + j, arm.dof)
+            column = twist_shift(vec_scale(-1.0, T_base_reference.t), columns[j])
+            if not reference.world_axes:
+                column = six_rotate(mat_transpose(T_base_reference.R), column)
+            six_store(column, out.at(i) + j, arm.dof)
     return out.array
 
 

@@ -7,14 +7,24 @@ from typing import Any
 
 import cython
 
-from twist_tools.kinematics.kernels.phasor import Phasor, phasor_of
+from twist_tools.kinematics.kernels.phasor import Phasor, phasor_multiply, phasor_of
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
-from twist_tools.spatial.kernels.poses import SE3, se3_compose
-from twist_tools.spatial.kernels.vectors import Mat3, vec_add_scaled, vec_cross, vec_scale, vec_zero
+from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_compose
+from twist_tools.spatial.kernels.vectors import (
+    Mat3,
+    Vec3,
+    vec_add_scaled,
+    vec_cross,
+    vec_scale,
+    vec_zero,
+)
 
-# A fixed transform, then a motion about or along z by multiplier · q[variable] + offset.
+# A `shift`, a `tilt` about x, a motion about or along z by multiplier · q[variable] + offset, and
+# a `turn` about z. The turns aim each x across the next joint's axis, so that one tilt reaches it.
 ArmSegment: Any = cython.struct(
-    origin=SE3,
+    shift=Vec3,
+    tilt=Phasor,
+    turn=Phasor,
     multiplier=cython.double,
     offset=cython.double,
     variable=cython.int,
@@ -29,11 +39,13 @@ ArmJoint: Any = cython.struct(
 Arm: Any = cython.struct(
     dof=cython.int,
     segment_count=cython.int,
+    first_turn=Phasor,
     T_last_tip=SE3,
     joints=ArmJoint[64],
     segments=ArmSegment[128],
 )
 ArmPointer: Any = cython.typedef(cython.pointer(Arm))
+SegmentPointer: Any = cython.typedef(cython.pointer(ArmSegment))
 Columns: Any = cython.typedef(cython.pointer(Vec6))
 
 
@@ -59,6 +71,24 @@ def turned_about_z(R: Mat3, turn: Phasor) -> Mat3:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def turned_about_x(R: Mat3, turn: Phasor) -> Mat3:
+    """Return R Rx."""
+    cycled = turned_about_z(Mat3(R.y, R.z, R.x), turn)
+    return Mat3(R.x, cycled.x, cycled.y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def segment_position(segment: SegmentPointer, q: cython.p_double) -> float:
+    return segment.multiplier * q[segment.variable] + segment.offset
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Columns) -> SE3:
     """Return T_a_tip, for any frame a that is fixed to the base.
 
@@ -68,17 +98,21 @@ def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Col
     if columns:
         for i in range(arm.dof):
             columns[i] = Vec6(vec_zero(), vec_zero())
-    T = T_a_base
+    turns = cython.declare(Phasor[128])  # found first, as they need not wait for one another
     for i in range(arm.segment_count):
         segment = cython.address(arm.segments[i])
-        position = segment.multiplier * q[segment.variable] + segment.offset
-        T = se3_compose(T, segment.origin)
+        angle = 0.0 if segment.prismatic else segment_position(segment, q)
+        turns[i] = phasor_multiply(segment.turn, phasor_of(angle))
+    T = SE3(turned_about_z(T_a_base.R, arm.first_turn), T_a_base.t)
+    for i in range(arm.segment_count):
+        segment = cython.address(arm.segments[i])
+        T.t = se3_apply(T, segment.shift)
+        T.R = turned_about_z(turned_about_x(T.R, segment.tilt), turns[i])
         if segment.prismatic:
             twist = Vec6(T.R.z, vec_zero())
-            T.t = vec_add_scaled(T.t, position, T.R.z)
+            T.t = vec_add_scaled(T.t, segment_position(segment, q), T.R.z)
         else:
             twist = Vec6(vec_cross(T.t, T.R.z), T.R.z)
-            T.R = turned_about_z(T.R, phasor_of(position))
         if columns:
             column = columns + segment.variable
             column[0] = six_add_scaled(column[0], segment.multiplier, twist)

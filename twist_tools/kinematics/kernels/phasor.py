@@ -27,6 +27,15 @@ fill_spokes()
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def phasor_multiply(a: Phasor, b: Phasor) -> Phasor:
+    """Return the phasor of the sum of two angles."""
+    return Phasor(a.cosine * b.cosine - a.sine * b.sine, a.sine * b.cosine + a.cosine * b.sine)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def phasor_of(angle: float) -> Phasor:
     """Turn the nearest spoke by what is left of the angle, which a short series covers."""
     if not fabs(angle) < 1e5:
@@ -37,7 +46,4 @@ def phasor_of(angle: float) -> Phasor:
     square = rest * rest
     sine = rest * cubic(square, 1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0)
     cosine = 1.0 + square * cubic(square, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0)
-    spoke = SPOKES[count & 63]
-    return Phasor(
-        spoke.cosine * cosine - spoke.sine * sine, spoke.sine * cosine + spoke.cosine * sine
-    )
+    return phasor_multiply(SPOKES[count & 63], Phasor(cosine, sine))

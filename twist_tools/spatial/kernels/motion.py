@@ -6,6 +6,7 @@ import cython
 
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import (
+    Mat3,
     Vec3,
     mat_apply,
     vec_add,
@@ -60,10 +61,26 @@ def six_store(a: Vec6, data: cython.p_double, step: cython.Py_ssize_t) -> cython
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def six_rotate(R_b_a: Mat3, a: Vec6) -> Vec6:
+    return Vec6(mat_apply(R_b_a, a.linear), mat_apply(R_b_a, a.angular))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def twist_shift(t: Vec3, twist: Vec6) -> Vec6:
+    """Return the twist at the point from which its present one is seen at t: v + t × ω."""
+    return Vec6(vec_add(twist.linear, vec_cross(t, twist.angular)), twist.angular)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def twist_transform(T_b_a: SE3, twist_a: Vec6) -> Vec6:
     """Apply the adjoint: ω_b = R ω_a, v_b = R v_a + t × ω_b."""
-    angular = mat_apply(T_b_a.R, twist_a.angular)
-    return Vec6(vec_add(mat_apply(T_b_a.R, twist_a.linear), vec_cross(T_b_a.t, angular)), angular)
+    return twist_shift(T_b_a.t, six_rotate(T_b_a.R, twist_a))
 
 
 @cython.cfunc
