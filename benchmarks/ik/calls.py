@@ -4,6 +4,7 @@ import subprocess
 import sys
 import timeit
 import tracemalloc
+from collections import deque
 
 import numpy as np
 import pinocchio as pin
@@ -64,9 +65,14 @@ def best_of(jobs, repeats):
     return np.min([[timeit.timeit(job, number=1) for job in jobs] for _ in range(repeats)], axis=0)
 
 
+def each(call, arguments):
+    """Make the calls one by one, with no loop in Python to blur the difference."""
+    deque(map(call, *arguments), maxlen=0)
+
+
 def compare(name, ours, stacks, theirs, lists):
     items = [list(stack) for stack in stacks]
-    jobs = lambda: [*map(ours, *items)], lambda: ours(*stacks), lambda: [*map(theirs, *lists)]
+    jobs = lambda: each(ours, items), lambda: ours(*stacks), lambda: each(theirs, lists)
     single, stacked, reference = 1e6 * best_of(jobs, 30) / STACK
     return [
         name,
@@ -82,7 +88,7 @@ def batch_rows(name, share):
     goals = chain.pose(random_configurations(chain, round(share * BATCH)))
     items = list(goals)
     loop, batch = best_of(
-        [lambda: [*map(solver.solve, items)], lambda: solver.solve_batch(goals)], 3
+        [lambda: each(solver.solve, [items]), lambda: solver.solve_batch(goals)], 3
     )
     figure = verdict(f"{loop / batch:.2f}×", loop / batch >= 1.7)
     yield f"`solve_batch` against our own loop, {name}, {usable_cores()} cores", figure, "1.7×"

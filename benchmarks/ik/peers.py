@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from xml.etree import ElementTree
 
 import numpy as np
 import optik
@@ -14,6 +13,33 @@ from roboticstoolbox import ET, ETS
 from twist_tools import IKSolver, ReferenceFrame, spatial
 
 TIME_ALLOWED = 0.005  # s
+
+
+def finite_limits(chain):
+    return np.where(chain.continuous, [[-np.pi], [np.pi]], [chain.lower, chain.upper]).T
+
+
+def plain_urdf(chain):
+    """Return the chain alone, without continuous or inner fixed joints.
+
+    OptIK and TRAC-IK each refuse or misread some of the real files.
+    """
+
+    def joint(parent, child, kind, T, inner=""):
+        xyz, rpy = (" ".join(map(str, v)) for v in (T[:3, 3], pin.rpy.matrixToRpy(T[:3, :3])))
+        return (
+            f'<link name="{child}"/><joint name="to_{child}" type="{kind}">'
+            f'<parent link="link{parent}"/><child link="{child}"/>'
+            f'<origin xyz="{xyz}" rpy="{rpy}"/><axis xyz="0 0 1"/>{inner}</joint>'
+        )
+
+    text = '<robot name="arm"><link name="link0"/>'
+    for i, (lower, upper) in enumerate(finite_limits(chain)):
+        segment = chain.route.segments[i]
+        kind = "prismatic" if segment.prismatic else "revolute"
+        limit = f'<limit lower="{lower}" upper="{upper}" velocity="1" effort="1"/>'
+        text += joint(i, f"link{i + 1}", kind, segment.origin, limit)
+    return text + joint(chain.dof, "tip", "fixed", chain.route.T_last_tip) + "</robot>"
 
 
 class Solver:
@@ -42,9 +68,8 @@ class ToolboxLM(Solver):
     name = "ik_LM"
 
     def __init__(self, arm, chain):
-        limits = np.where(chain.continuous, [[-np.pi], [np.pi]], [chain.lower, chain.upper]).T
         steps = []
-        for segment, qlim in zip(chain.route.segments, limits, strict=True):
+        for segment, qlim in zip(chain.route.segments, finite_limits(chain), strict=True):
             steps += [ET.SE3(segment.origin), (ET.tz if segment.prismatic else ET.Rz)(qlim=qlim)]
         self.call = ETS([*steps, ET.SE3(chain.route.T_last_tip)]).ik_LM
 
@@ -54,21 +79,14 @@ class ToolboxLM(Solver):
 
 
 class OptIK(Solver):
-    """It has no prismatic joints, nor continuous ones: in its copy of the file those turn ±2π."""
+    """It has no prismatic joints."""
 
     name = "OptIK"
 
     def __init__(self, arm, chain):
-        tree = ElementTree.parse(arm.urdf)
-        for joint in tree.iterfind("joint[@type='continuous']"):
-            joint.set("type", "revolute")
-            joint[:] = [child for child in joint if child.tag != "limit"]
-            ElementTree.SubElement(
-                joint, "limit", lower="-6.28", upper="6.28", velocity="1", effort="1"
-            )
-        with tempfile.NamedTemporaryFile(suffix=".urdf") as copy:
-            tree.write(copy.name)
-            robot = optik.Robot.from_urdf_file(copy.name, arm.base, arm.tip)
+        with tempfile.NamedTemporaryFile("w", suffix=".urdf") as file:
+            print(plain_urdf(chain), file=file, flush=True)
+            robot = optik.Robot.from_urdf_file(file.name, "link0", "tip")
         robot.set_parallelism(1)
         self.config = optik.SolverConfig(max_time=TIME_ALLOWED, tol_f=1e-10)
         self.call = None if chain.prismatic.any() else robot.ik
@@ -87,9 +105,9 @@ class TracIK(Solver):
     share = 0.5
 
     def __init__(self, arm, chain):
-        text, epsilon = arm.urdf.read_text(), 1e-5 / np.sqrt(3)
+        text, epsilon = plain_urdf(chain), 1e-5 / np.sqrt(3)
         self.solver = pytracik.TRAC_IK(
-            arm.base, arm.tip, text, TIME_ALLOWED, epsilon, pytracik.SolveType.Speed
+            "link0", "tip", text, TIME_ALLOWED, epsilon, pytracik.SolveType.Speed
         )
         self.limits = chain.lower, chain.upper
         self.call = pytracik.ik

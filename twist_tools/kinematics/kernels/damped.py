@@ -5,11 +5,28 @@ from typing import Any
 import cython
 
 from twist_tools.kinematics.kernels.arm import Columns
-from twist_tools.spatial.kernels.motion import Vec6, six_load, six_store
-from twist_tools.spatial.kernels.vectors import vec_dot
+from twist_tools.spatial.kernels.motion import Vec6
+from twist_tools.spatial.kernels.vectors import (
+    Mat3,
+    Vec3,
+    mat_add,
+    mat_apply,
+    mat_diagonal,
+    mat_multiply,
+    mat_outer,
+    mat_scale,
+    mat_transpose,
+    mat_weigh,
+    vec_dot,
+    vec_sub,
+    vec_weigh,
+)
 
-# A symmetric 6×6 matrix in its lower triangle, row-major; or its factors L and 1/D.
-Gram: Any = cython.struct(entries=cython.double[36])
+# The symmetric 6×6 matrix [[linear, corner], [cornerᵀ, angular]].
+Gram: Any = cython.struct(linear=Mat3, corner=Mat3, angular=Mat3)
+
+# The factors L D Lᵀ of a symmetric 3×3 matrix: L's entries below its diagonal of ones, and 1/D.
+Factors: Any = cython.struct(yx=cython.double, zx=cython.double, zy=cython.double, scales=Vec3)
 
 
 @cython.cfunc
@@ -24,21 +41,58 @@ def six_dot(a: Vec6, b: Vec6) -> float:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def reciprocal(pivot: float) -> float:
+    """A pivot that was lost to rounding drops its row."""
+    return 1.0 / pivot if pivot > 0.0 else 0.0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def factors_of(A: Mat3) -> Factors:
+    first = reciprocal(A.x.x)
+    yx, zx = A.x.y * first, A.x.z * first
+    second = reciprocal(A.y.y - yx * A.x.y)
+    below = A.y.z - zx * A.x.y
+    zy = below * second
+    return Factors(yx, zx, zy, Vec3(first, second, reciprocal(A.z.z - zx * A.x.z - zy * below)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def substitute_down(factors: Factors, b: Vec3) -> Vec3:
+    """Return L⁻¹ b."""
+    y = b.y - factors.yx * b.x
+    return Vec3(b.x, y, b.z - factors.zx * b.x - factors.zy * y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def substitute_up(factors: Factors, b: Vec3) -> Vec3:
+    """Return (D Lᵀ)⁻¹ b."""
+    scaled = vec_weigh(factors.scales, b)
+    y = scaled.y - factors.zy * scaled.z
+    return Vec3(scaled.x - factors.zx * scaled.z - factors.yx * y, y, scaled.z)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def gram_of(columns: Columns, count: cython.int, damping: float) -> Gram:
     """Return J Jᵀ + λI."""
-    gram = cython.declare(Gram)
-    column = cython.declare(cython.double[6])
+    gram = Gram(mat_diagonal(damping), mat_diagonal(0.0), mat_diagonal(damping))
     i: cython.int
-    j: cython.int
-    k: cython.int
-    for i in range(6):
-        for j in range(i + 1):
-            gram.entries[6 * i + j] = damping if i == j else 0.0
-    for k in range(count):
-        six_store(columns[k], column, 1)
-        for i in range(6):
-            for j in range(i + 1):
-                gram.entries[6 * i + j] += column[i] * column[j]
+    for i in range(count):
+        column = columns[i]
+        gram.linear = mat_add(gram.linear, mat_outer(column.linear, column.linear))
+        gram.corner = mat_add(gram.corner, mat_outer(column.linear, column.angular))
+        gram.angular = mat_add(gram.angular, mat_outer(column.angular, column.angular))
     return gram
 
 
@@ -47,25 +101,16 @@ def gram_of(columns: Columns, count: cython.int, damping: float) -> Gram:
 @cython.nogil
 @cython.exceptval(check=False)
 def gram_solve(gram: Gram, b: Vec6) -> Vec6:
-    """Return gram⁻¹ b, through the factors L D Lᵀ. A pivot lost to rounding drops its row."""
-    A: cython.p_double = gram.entries
-    x = cython.declare(cython.double[6])
-    six_store(b, x, 1)
-    i: cython.int
-    j: cython.int
-    k: cython.int
-    for k in range(6):
-        A[7 * k] = 1.0 / A[7 * k] if A[7 * k] > 0.0 else 0.0
-        for i in range(k + 1, 6):
-            factor = A[6 * i + k] * A[7 * k]
-            x[i] -= factor * x[k]
-            for j in range(k + 1, i + 1):
-                A[6 * i + j] -= factor * A[6 * j + k]
-    for k in range(5, -1, -1):
-        for i in range(k + 1, 6):
-            x[k] -= A[6 * i + k] * x[i]
-        x[k] *= A[7 * k]
-    return six_load(x, 1)
+    """Return gram⁻¹ b, by factoring the linear block and then its Schur complement."""
+    top = factors_of(gram.linear)
+    B = gram.corner
+    W = Mat3(substitute_down(top, B.x), substitute_down(top, B.y), substitute_down(top, B.z))
+    multipliers = mat_transpose(mat_weigh(top.scales, W))
+    bottom = factors_of(mat_add(gram.angular, mat_scale(-1.0, mat_multiply(multipliers, W))))
+    linear = substitute_down(top, b.linear)
+    remainder = vec_sub(b.angular, mat_apply(multipliers, linear))
+    angular = substitute_up(bottom, substitute_down(bottom, remainder))
+    return Vec6(substitute_up(top, vec_sub(linear, mat_apply(W, angular))), angular)
 
 
 @cython.cfunc

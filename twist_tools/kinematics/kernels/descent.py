@@ -39,6 +39,7 @@ Search: Any = cython.struct(
     random=cython.ulonglong,
     scattered=cython.bint,
     seed=cython.p_double,
+    seed_cost=cython.double,
     closest=Candidate,
     bounds=Bounds,
     columns=Vec6[64],
@@ -191,15 +192,17 @@ def descend(
     axes.partial |= tactic.relaxed
     least: float = INFINITY
     while not evaluate(search, q, axes):
+        if search.iterations == 0:
+            search.seed_cost = error_cost(search)
         if error_cost(search) < search.closest.cost:
             keep(search, q)
         wanted = linearise(search, axes, tactic.relaxed)
         square = six_dot(wanted, wanted)
-        tactic.patience -= not square < 0.64 * least
+        tactic.patience -= not square < 0.75 * least
         if tactic.patience < 0 or search.iterations >= search.plan.max_iterations:
             return False
         least = min(least, square)
-        bounded_step(search, q, wanted, 0.02 * square + 1e-12, bounds, tactic.wraps)
+        bounded_step(search, q, wanted, 0.025 * square + 1e-12, bounds, tactic.wraps)
     return True
 
 

@@ -31,12 +31,14 @@ from twist_tools.spatial.kernels.vectors import (
     mat_multiply,
     mat_outer,
     mat_skew,
+    mat_weigh,
     vec_add,
     vec_cross,
     vec_dot,
     vec_norm,
     vec_scale,
     vec_sub,
+    vec_weigh,
 )
 
 # `held` is 1 for each of the goal's axes that counts, and 0 for each that is free.
@@ -59,23 +61,6 @@ ErrorRate: Any = cython.struct(linear=Mat3, corner=Mat3, angular=Mat3)
 def goal_axes(held: Vec6) -> GoalAxes:
     rotations = vec_dot(held.angular, held.angular)
     return GoalAxes(held, vec_dot(held.linear, held.linear) + rotations < 6.0, rotations == 2.0)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def vec_weigh(weights: Vec3, a: Vec3) -> Vec3:
-    return Vec3(weights.x * a.x, weights.y * a.y, weights.z * a.z)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def mat_weigh(weights: Vec3, A: Mat3) -> Mat3:
-    """Return diag(weights) A."""
-    return Mat3(vec_weigh(weights, A.x), vec_weigh(weights, A.y), vec_weigh(weights, A.z))
 
 
 @cython.cfunc

@@ -133,8 +133,7 @@ def search_from_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
         accept(search, q)
         if moved <= NEAR:
             return True
-    evaluate(search, search.seed, plan.axes)
-    if error_cost(search) < 1.0 and search_around_seed(search, q):
+    if search.seed_cost < 1.0 and search_around_seed(search, q):
         accept(search, q)
         return True
     return solved

@@ -163,6 +163,23 @@ def mat_multiply(A: Mat3, B: Mat3) -> Mat3:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def vec_weigh(weights: Vec3, a: Vec3) -> Vec3:
+    return Vec3(weights.x * a.x, weights.y * a.y, weights.z * a.z)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def mat_weigh(weights: Vec3, A: Mat3) -> Mat3:
+    """Return diag(weights) A."""
+    return Mat3(vec_weigh(weights, A.x), vec_weigh(weights, A.y), vec_weigh(weights, A.z))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def vec_load(data: cython.p_double, step: cython.Py_ssize_t) -> Vec3:
     """Read three numbers that lie `step` apart."""
     return Vec3(data[0], data[step], data[2 * step])
