@@ -10,13 +10,13 @@ For odometry the node also subtracts the frames' motion, which the baseline does
 """
 
 import argparse
-import sys
 import timeit
 from contextlib import ExitStack
 from importlib.util import find_spec
 
 import numpy as np
 
+from benchmarks.tables import progress, table, verdict
 from benchmarks.twists import baseline
 from benchmarks.twists.load import loaded, take_turns
 from support.twists import make, six_of, transform
@@ -26,20 +26,14 @@ from twist_tools.ros.message_kinds import KINDS
 RATE = 500
 
 
-def table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
 def versus(name, ours, theirs, unit, target, more_is_better=False):
     ratio = ours / max(theirs, 1e-9) if more_is_better else theirs / ours
     figures = [f"{value:,.{0 if value >= 100 else 1}f} {unit}" for value in (ours, theirs)]
-    return [name, *figures, f"{ratio:.1f}×", f"{target:g}×", "yes" if ratio >= target else "**no**"]
+    return [name, *figures, f"{target:g}×", verdict(f"{ratio:.2f}×", ratio >= target)]
 
 
 def relays(kind, quick):
-    print(kind, file=sys.stderr)
+    progress(kind)
     names = ["ours", "default"] + ["events"] * bool(find_spec("rclpy.experimental"))
     with ExitStack() as stack:
         loads = [stack.enter_context(loaded(name, kind)) for name in names]
@@ -55,8 +49,8 @@ def relays(kind, quick):
         times = (1e6 * np.percentile(run.latencies, rank) for run in (ours, default))
         rows.append(versus(f"latency, {name}", *times, "µs", 2))
     rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
-    rows.append([f"outputs lost at {RATE} Hz", str(ours.lost), str(default.lost), "", "", ""])
-    table(f"`{kind}`", ["measure", "ours", "baseline", "ratio", "target", "met"], rows)
+    rows.append([f"outputs lost at {RATE} Hz", str(ours.lost), str(default.lost), "", ""])
+    table(f"`{kind}`", ["measure", "ours", "baseline", "target", "ratio"], rows)
 
 
 def microseconds(function, *arguments):
@@ -70,7 +64,7 @@ def functions():
     np.testing.assert_allclose(*(six_of(rival(*arguments)) for rival in rivals))
     times = np.min([[microseconds(rival, *arguments) for rival in rivals] for _ in range(5)], 0)
     row = versus("`do_transform_twist_stamped`", *times, "µs", 2)
-    table("The drop-in", ["measure", "ours", "NumPy recipe", "ratio", "target", "met"], [row])
+    table("The drop-in", ["measure", "ours", "NumPy recipe", "target", "ratio"], [row])
 
     tree = FrameTree()
     for step, link in np.ndindex(1000, 6):
@@ -100,14 +94,14 @@ def functions():
 
 
 def scaling(quick):
-    print("scaling", file=sys.stderr)
+    progress("scaling")
     counts = 30, 165, 300
     with ExitStack() as stack:
         nodes = [stack.enter_context(loaded("ours", "twist_stamped", n, 100)) for n in counts]
         loads = [100 * run.cpu for run in take_turns(nodes, 10, 2 if quick else 5, 1.0)]
-    linear = loads[2] <= 1.2 * loads[0] * counts[2] / counts[0] and loads[2] <= 2.2 * loads[1]
-    row = [*(f"{cpu:.2f} %" for cpu in loads), "at most linear", "yes" if linear else "**no**"]
-    header = [*(f"{count} frames" for count in counts), "target", "met"]
+    linear = loads[2] / counts[2] <= loads[1] / counts[1] <= loads[0] / counts[0]
+    row = [*(f"{cpu:.2f} %" for cpu in loads), verdict(f"{loads[2] / loads[0]:.1f}×", linear)]
+    header = [*(f"{count} frames" for count in counts), "growth (at most linear)"]
     table("CPU, with tf at 100 Hz and messages at 10 Hz", header, [row])
 
 
@@ -115,14 +109,14 @@ def soak(minutes=10):
     rows, sizes = [], []
     with loaded("ours", "twist_stamped", 300, 100) as load:
         for minute in range(1, minutes + 1):
-            print(f"minute {minute}", file=sys.stderr)
+            progress(f"minute {minute}")
             run = load.run(RATE, 60, grace=1.0)
             sizes.append(load.memory_mb())
             rows.append([str(minute), f"{sizes[-1]:.1f} MB", f"{run.cpu:.1%}", str(run.lost)])
     header = ["minute", "memory", "CPU", "outputs lost"]
     table(f"300 frames at 100 Hz, messages at {RATE} Hz", header, rows)
     growth = sizes[-1] / sizes[0] - 1
-    print(f"\nMemory grew by {growth:.1%}: {'flat' if growth < 0.02 else '**not flat**'}.")
+    print(f"\nGrowth of memory (target: under 2%): {verdict(f'{growth:.1%}', growth < 0.02)}")
 
 
 def main():

@@ -88,14 +88,13 @@ def test_a_looping_clock_keeps_the_static_transforms(rig, probe, use_sim_time, t
     rig = rig(["odom"], use_sim_time=use_sim_time, tf_buffer=tf_buffer)
     clock = probe.create_publisher(Clock, "/clock", 10)
     rig.tf.fix("base", "tool", spatial.pose([0.5, 0, 0]))
-    for lap in range(3):
-        clock.publish(Clock(clock=time_message(ns(100))))
-        probe.spin_for(0.3)
+    for lap in range(2):
         for t in (100, 102, 104):
-            rig.tf.move("odom", "base", spatial.pose([lap + t, 0, 0]), ns(t))
             clock.publish(Clock(clock=time_message(ns(t))))
-            marker = f"lap_{lap}_{t}"  # comes with or after the transform, so the twist waits
-            rig.tf.move("tool", marker, spatial.pose(), ns(t))
-            output = rig.convert(make(SPIN, marker, ns(t)))
-            assert output.twist.linear.y == pytest.approx(-(lap + t + 0.5))
-    rig.wait_for_count("output odom", "published", 9)
+            count = len(rig.outputs["odom"])
+            rig.input.publish(make(SPIN, "tool", ns(t)))  # ahead of its transform
+            if t == 100:
+                rig.wait_for_count("output odom", "waiting", 1)
+            rig.tf.move("odom", "base", spatial.pose([lap + t, 0, 0]), ns(t))
+            assert rig.output(count + 1).twist.linear.y == pytest.approx(-(lap + t + 0.5))
+        rig.wait_for_count("output odom", "published", 3 * lap + 3)

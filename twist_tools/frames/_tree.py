@@ -17,6 +17,7 @@ from twist_tools.frames.kernels.history import (
     MAX_LATENESS,
     Sample,
     history_add,
+    history_end,
     history_hide,
     history_newest,
     history_settle,
@@ -156,6 +157,18 @@ class FrameTree:
             if not frame.static:
                 frame.history.count = frame.history.hidden = 0
 
+    def expect_jump_to(self, stamp: SupportsIndex) -> None:
+        """Keep frames that are well ahead of a stamp from answering until their next sample.
+
+        That sample shows whether their history still holds, or is from before a jump back in time.
+        """
+        when = as_stamp(stamp)
+        frame: Frame
+        for frame in self.path.frames:
+            history = cython.address(frame.history)
+            if not frame.static and history_newest(history) - when > MAX_LATENESS:
+                history_hide(history, history.count)
+
     def lookup(self, target: Name, source: Name, stamp: SupportsIndex = 0) -> FloatArray:
         """Return T_target_source at a stamp, or at the `latest` one for 0.
 
@@ -247,10 +260,12 @@ class FrameTree:
             sample.stamp = 0
         frame.static = static
         sample.parent = above.index
-        if history_settle(history, sample.stamp) > 1:
-            self.doubt_frames_ahead_of(sample.stamp)
-        before = history_newest(history)
-        jumped = history_add(history, sample, self.path.span)
+        before = history_end(history)
+        lost = history_settle(history, sample.stamp)
+        jumped: cython.bint = lost > 0 and not history.count
+        if lost > 1:
+            self.expect_jump_to(sample.stamp)
+        jumped |= history_add(history, sample, self.path.span)
         if frame.parent != above.index:
             self.change_parent(frame, above, sample.received)
         if jumped:
@@ -259,15 +274,6 @@ class FrameTree:
                 f"the stamps of {above.name!r} → {frame.name!r} went back by "
                 f"{1e-9 * (before - sample.stamp):.6g} s; following the new ones",
             )
-
-    @cython.cfunc
-    def doubt_frames_ahead_of(self, stamp: cython.longlong) -> cython.void:
-        """After one frame's jump back, keep slower frames from answering out of the run before."""
-        frame: Frame
-        for frame in self.path.frames:
-            history = cython.address(frame.history)
-            if not frame.static and history_newest(history) - stamp > MAX_LATENESS:
-                history_hide(history, history.count)
 
     @cython.cfunc
     def change_parent(self, frame: Frame, above: Frame, now: float) -> cython.void:

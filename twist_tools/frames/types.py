@@ -5,6 +5,8 @@ from typing import Protocol
 from twist_tools.errors import TwistToolsError, suggest
 from twist_tools.spatial import FloatArray
 
+JUMP_BACK = 500_000_000  # ns; a stamp later than this is not late, but a jump back in time
+
 # What a frame tree reports about its input.
 BAD_TRANSFORM = "bad transform"
 TIME_JUMP = "time jump"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from importlib.util import find_spec
 from typing import Any
 
 from rclpy.node import Node
@@ -26,7 +27,9 @@ OVERRIDES = QoSOverridingOptions(
     )
 )
 DEPTH = 1000
-BATCH = 32
+# How many more messages to take in one callback. That spares the default executor's overhead. The
+# events executor queues an event for each message even so, and tf would starve behind those.
+BATCH = 1 if find_spec("rclpy.experimental") else 32
 WRONG_TYPE, WRONG_QOS, LOST = "wrong type", "wrong QoS", "lost in transit"
 
 
@@ -83,6 +86,7 @@ class Inlet:
             self._may_relax = False
             qos = copy(self._subscription.qos_profile)
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            self._take(DEPTH)
             self._node.destroy_subscription(self._subscription)
             self._subscription = self._subscribe(qos, None)
         else:
@@ -93,10 +97,12 @@ class Inlet:
             )
 
     def _read(self, data: bytes) -> None:
-        """Handle a message, and a batch of any behind it, which spares the executor's overhead."""
         self._receive(data)
         self._unnumbered += 1
-        for _ in range(BATCH):
+        self._take(BATCH)
+
+    def _take(self, limit: int) -> None:
+        for _ in range(limit):
             taken = self._subscription.handle.take_message(self._kind.message_type, True)
             if taken is None:
                 return

@@ -62,6 +62,7 @@ class TfSource:
         self.listeners: list[Callable[[], None]] = []
         self.faults = Tally(lambda text: node.get_logger().warning(f"tf: {text}"))
         self._tree = FrameTree(max_age=settings.max_tf_age, report=self._report)
+        self.expect_jump_to = self._tree.expect_jump_to
         backward = JumpThreshold(
             min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=False
         )
@@ -101,8 +102,8 @@ class BuiltinSource(TfSource):
 class StockSource(TfSource):
     """Looks up in a `tf2_ros.Buffer` that a `tf2_ros.TransformListener` fills.
 
-    The frame tree sees the same transforms, only to tell what tf2 does not: their age, a jump
-    back in time, and a parent that keeps changing.
+    The frame tree sees the same transforms, only to tell what tf2 does not: that they are stale,
+    that time has jumped back, and that a parent keeps changing.
     """
 
     def __init__(self, node: Node, settings: TfSettings) -> None:
@@ -128,8 +129,7 @@ class StockSource(TfSource):
         self._listener = Listener(self._buffer, node)
 
     def _lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:
-        if not stamp:
-            self._tree.lookup(target, source)
+        self._tree.lookup(target, source, stamp)
         return self._stock.lookup(target, source, stamp)
 
     def _report(self, kind: str, text: str) -> None:

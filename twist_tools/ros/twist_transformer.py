@@ -8,6 +8,7 @@ from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames.conversion import Conversion
+from twist_tools.frames.types import JUMP_BACK
 from twist_tools.ros.diagnostics import Diagnostics
 from twist_tools.ros.inlet import OVERRIDES, Inlet
 from twist_tools.ros.message_kinds import KINDS
@@ -39,7 +40,7 @@ class TwistTransformer(ToolNode):
         self._kind = KINDS[settings.message_type]
         self._can_stop = self._kind.can_stop and not self._conversion.subtract_frame_motion
         self._publish_tf = settings.publish_tf
-        self._received = 0
+        self._received = self._last_stamp = 0
         self._faults = Tally(lambda text: self._warn(f"input: {text}"))
         self._tf = open_tf_source(self, declare(self, TfSettings))
         self._tf.listeners.append(self._retry)
@@ -108,6 +109,9 @@ class TwistTransformer(ToolNode):
             reason = NOT_FINITE if isinstance(error, NotFiniteError) else MALFORMED
             self._faults.add(reason, f"dropped a message on {self._inlet.topic}: {error}")
             return
+        if 0 < stamp < self._last_stamp - JUMP_BACK:  # tf may still be that of the run before
+            self._tf.expect_jump_to(stamp)
+        self._last_stamp = stamp or self._last_stamp
         source = ids[kind.frame_at].removeprefix("/") if ids else ""
         reading: Reading = stamp, ids, numbers, source or self._conversion.source_frame
         if self._can_stop and all_zero(numbers):

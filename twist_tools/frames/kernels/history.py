@@ -6,6 +6,7 @@ import cython
 from cython.cimports.cpython.mem import PyMem_Realloc
 from cython.cimports.libc.string import memmove
 
+from twist_tools.frames.types import JUMP_BACK
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.poses import SE3
@@ -21,8 +22,8 @@ from twist_tools.spatial.kernels.vectors import (
 )
 
 MAX_SAMPLES = cython.declare(cython.Py_ssize_t, 65536)
-MAX_LATENESS = cython.declare(cython.longlong, 500_000_000)  # ns; more is a jump back in time
-MAX_LATE_RUN = cython.declare(cython.int, 5)  # so are this many late samples, in rising order
+MAX_LATENESS = cython.declare(cython.longlong, JUMP_BACK)
+MAX_LATE_RUN = cython.declare(cython.int, 5)  # this many late, in rising order, are a jump too
 
 # T_parent_child at `stamp` (ns). `received` is in seconds, on the tree's own clock.
 Sample: Any = cython.struct(
@@ -51,6 +52,15 @@ HistoryPointer: Any = cython.typedef(cython.pointer(History))
 def history_newest(history: HistoryPointer) -> cython.longlong:
     """Return the newest stamp, or 0 if there is none."""
     return history.samples[history.count - 1].stamp if history.count else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def history_end(history: HistoryPointer) -> cython.longlong:
+    """Return the newest stamp, be it hidden, or 0 if there is none."""
+    total = history.count + history.hidden
+    return history.samples[total - 1].stamp if total else 0
 
 
 @cython.cfunc
@@ -121,12 +131,12 @@ def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py
 
     That tells one straggler from a jump back in time.
     """
-    hidden = history.hidden
+    if stamp >= history_end(history):
+        history.count += history.hidden
+        history.hidden = 0
+    lost = history.hidden
     history.hidden = 0
-    if hidden and stamp > history.samples[history.count + hidden - 1].stamp:
-        history.count += hidden
-        return 0
-    return hidden
+    return lost
 
 
 @cython.cfunc
