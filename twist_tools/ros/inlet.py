@@ -50,14 +50,12 @@ class Inlet:
         self._faults = faults
         self._unnumbered = 0  # messages read without their sequence number
         self._positions: dict[bytes, int] = {}  # each publisher's last number, less those
-        self._skipped = 0
         self._subscription = self._subscribe(QoSProfile(depth=DEPTH), OVERRIDES)
         reliability = f"qos_overrides.{self.topic}.subscription.reliability"
         self._may_relax = reliability not in node._parameter_overrides
 
     def inspect(self) -> None:
-        """Report what the middleware passes over in silence: other types, and overflow."""
-        self._count_lost(self._skipped)
+        """Report publishers of another type, which the middleware passes over in silence."""
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         if len(self._positions) > 2 * len(publishers):
             self._positions.clear()
@@ -75,7 +73,6 @@ class Inlet:
             qos_overriding_options=overrides,
             event_callbacks=SubscriptionEventCallbacks(
                 incompatible_qos=self._meet_mismatch,
-                message_lost=lambda event: self._count_lost(event.total_count),
                 use_default_callbacks=False,
             ),
         )
@@ -110,20 +107,19 @@ class Inlet:
             self._note_gap(taken[1])
 
     def _note_gap(self, info: dict[str, Any]) -> None:
-        """Count what overflowed the subscription, which the middleware does not report.
+        """Count the messages that never came, by their sequence numbers.
 
-        The events executor cannot pass on a raw message's number, so only batches have them.
+        The events executor cannot pass on a raw message's number, so only batches have them. The
+        middleware's own `message_lost` event misses overflow, and can deadlock Fast DDS.
         """
         publisher, number = info.get("publisher_gid"), info.get("publication_sequence_number")
         if publisher and number:  # from Kilted on
             position = number - self._unnumbered
-            self._skipped += max(position - self._positions.get(publisher["data"], position) - 1, 0)
+            missed = position - self._positions.get(publisher["data"], position) - 1
             self._positions[publisher["data"]] = position
-
-    def _count_lost(self, total: int) -> None:
-        if (more := total - self._faults.counts[LOST]) > 0:
-            detail = f"messages on {self.topic} were lost on the way, or came too fast to be read"
-            self._faults.add(LOST, f"{detail}; check the network and the rate", more)
+            if missed > 0:
+                detail = f"messages on {self.topic} were lost on the way, or came too fast to read"
+                self._faults.add(LOST, f"{detail}; check the network and the rate", missed)
 
     def _wrong_type(self, publisher: Any) -> str:
         names = [name for name, kind in KINDS.items() if kind.type_name == publisher.topic_type]
