@@ -103,7 +103,7 @@ class TracIK(Solver):
     """Its epsilon is for each axis, and it overshoots limits by a float's rounding."""
 
     name = "TRAC-IK"
-    share = 0.5
+    share = 0.25
 
     def __init__(self, arm, chain):
         text, epsilon = plain_urdf(chain), 1e-5 / np.sqrt(3)
@@ -148,7 +148,7 @@ class PinocchioCLIK(Solver):
     """The loop of Pinocchio's inverse kinematics example, with its step and damping."""
 
     name = "Pinocchio CLIK"
-    share = 0.05
+    share = 0.03
 
     def __init__(self, arm, chain):
         self.oracle = oracle = arm.oracle()

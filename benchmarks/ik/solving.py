@@ -12,8 +12,7 @@ from support.robots import ARMS, near, random_configurations, with_two_at_limits
 from twist_tools import IKSolver
 
 NAMES = [name for name in ARMS if name != "demo"]
-CHECKED_GOALS = 10_000
-TIMED_GOALS = 3_000
+GOALS = 10_000
 PACED_GOALS = 100
 BLOCKS = 10
 PAUSE = 0.01  # s
@@ -54,7 +53,7 @@ def in_turns(solvers, goals, seeds, pause=0.0):
 def time_arm(arm, share):
     chain, oracle = arm.chain(), arm.oracle()
     solvers = [solver for kind in SOLVERS if (solver := kind(arm, chain)).call]
-    q = random_configurations(chain, round(share * TIMED_GOALS), seed=11)
+    q = random_configurations(chain, round(share * GOALS), seed=11)
     goals, seeds = chain.pose(q), near(chain, q, 0.05)
     cold = in_turns(solvers, goals, np.tile(chain.mid_range, (len(q), 1)))
     warm = in_turns(solvers, goals, seeds)
@@ -80,7 +79,7 @@ def check_arm(arm, share):
     """Return the cells for the solve rates, the jumps and the slowest failure."""
     chain, oracle = arm.chain(), arm.oracle()
     solver = Ours(arm, chain)
-    q = random_configurations(chain, round(share * CHECKED_GOALS), seed=12)
+    q = random_configurations(chain, round(share * GOALS), seed=12)
     cells = []
     for goals, target in (chain.pose(q), 99.99), (chain.pose(with_two_at_limits(chain, q)), 99.9):
         rate = 100 * sum(oracle.confirms(solver.call(T).q, T) for T in goals) / len(goals)

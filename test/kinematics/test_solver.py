@@ -114,6 +114,18 @@ def test_a_redundant_arm_comes_as_near_its_rest_posture_as_the_goal_allows():
         assert abs(self_motion @ (q - rest)) < 1e-2
 
 
+def test_a_rest_posture_does_not_unwind_a_continuous_joint():
+    chain = ARMS["pr2"].chain()
+    seed = chain.mid_range + 6 * np.pi * chain.continuous
+    result = IKSolver(chain, rest_posture=chain.mid_range).solve(chain.pose(seed), seed)
+    assert result.q == pytest.approx(seed)
+
+
+def test_a_solver_refuses_a_change_that_would_have_no_effect():
+    with pytest.raises(AttributeError, match="make another"):
+        IKSolver(DEMO).max_iterations = 10
+
+
 def test_the_same_answer_in_any_order_from_any_thread_and_in_a_batch():
     solver = IKSolver(PANDA)
     goals = PANDA.pose(random_configurations(PANDA, 1000))

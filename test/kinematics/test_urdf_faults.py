@@ -90,3 +90,6 @@ def test_the_size_limits(tmp_path):
     assert Chain.from_urdf(robot(*longest)).pose([0])[2, 3] == pytest.approx(0.3 * len(longest))
     with pytest.raises(URDFError, match="limit of 10000 links"):
         Chain.from_urdf(robot(*longest, joint("k", "a", "extra")))
+    for tag, text in ("<joint/>", "10000 joints"), ("<a/>", "500000 elements"):
+        with pytest.raises(URDFError, match=f"limit of {text}"):
+            Chain.from_urdf(robot(tag * 10**6))

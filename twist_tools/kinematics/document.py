@@ -4,7 +4,6 @@ import codecs
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from xml.parsers import expat
 
@@ -14,6 +13,7 @@ Source: TypeAlias = str | bytes | os.PathLike[str]
 
 MAX_BYTES = 16 * 2**20
 MAX_LINKS = 10_000
+MAX_ELEMENTS = 500_000
 KEPT_DEPTH = 3  # robot, joint, origin
 DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
 DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*?encoding\s*=\s*["']([\w.-]+)""")
@@ -33,10 +33,12 @@ def read_document(source: Source, xacro_args: Mapping[str, object]) -> tuple[str
     """Return a name for `source` in messages, and its <robot> element."""
     if not isinstance(source, str | bytes | os.PathLike):
         raise URDFError(f"the URDF is {source!r:.80}; expected a path or XML text")
-    is_xml = isinstance(source, bytes) or (isinstance(source, str) and "<" in source)
+    is_xml = isinstance(source, bytes) or (
+        isinstance(source, str) and ("<" in source or not source)
+    )
     label = "URDF text" if is_xml else str(source)
     try:
-        if not is_xml and ".xacro" in map(str.lower, Path(label).suffixes[-1:]):
+        if not is_xml and label.lower().endswith(".xacro"):
             text = _expand(label, xacro_args)
             label += " (expanded)"
         elif xacro_args:
@@ -47,7 +49,7 @@ def read_document(source: Source, xacro_args: Mapping[str, object]) -> tuple[str
             text = str(source) if is_xml else _decode(_read(label))
         return label, _parse(text)
     except URDFError as error:
-        raise URDFError(f"{label or 'the URDF is empty'}: {error}") from None
+        raise URDFError(f"{label}: {error}") from None
 
 
 def _check_size(size: int) -> None:
@@ -98,20 +100,29 @@ def _expand(path: str, arguments: Mapping[str, object]) -> str:
 def _parse(text: str) -> Element:
     """Parse without namespaces, because real files use prefixes that they never bind."""
     _check_size(len(text))
+    if not text.strip():
+        raise URDFError("it is empty")
     parser = expat.ParserCreate()
     path = [Element("", {}, 0, [])]
-    depth = links = 0
+    depth = 0
+    limits = {"link": MAX_LINKS, "joint": MAX_LINKS, "element": MAX_ELEMENTS}
+    counts = dict.fromkeys(limits, 0)
+
+    def count(kind: str) -> None:
+        counts[kind] += 1
+        if counts[kind] > limits[kind]:
+            raise URDFError(f"it has more than the limit of {limits[kind]} {kind}s")
 
     def enter(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal depth, links
+        nonlocal depth
         depth += 1
+        count("element")
+        if depth == 2 and tag in ("link", "joint"):
+            count(tag)
         if depth <= KEPT_DEPTH:
             element = Element(tag, attributes, parser.CurrentLineNumber, [])
             path[-1].children.append(element)
             path.append(element)
-            links += depth == 2 and tag == "link"
-            if links > MAX_LINKS:
-                raise URDFError(f"it has more than the limit of {MAX_LINKS} links")
 
     def leave(_: str) -> None:
         nonlocal depth

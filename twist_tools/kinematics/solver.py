@@ -64,6 +64,11 @@ class IKSolver:
         leashes = map(self._slacken, (chain.reach.tip, chain.reach.wrist))
         self._plan: bytes = pack_plan(self, leashes, ERROR_PER_SIZE / chain.reach.size)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if hasattr(self, "_plan"):
+            raise AttributeError(f"a solver cannot be changed; make another to set {name}")
+        super().__setattr__(name, value)
+
     def _slacken(self, leash: Leash) -> Leash:
         """Lengthen a leash by as much as the tolerances, or rounding, can move its point."""
         swing = min(self.orientation.extent, 2.0) * math.hypot(*leash.point)

@@ -207,6 +207,21 @@ def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_doub
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
+    """A continuous joint rests at whichever turn of its rest position is nearest."""
+    rest = cython.declare(cython.double[64])
+    i: cython.int
+    for i in range(search.plan.arm.dof):
+        joint = search.plan.arm.joints[i]
+        rest[i] = search.plan.rest[i]
+        if joint.periodic and joint.upper - joint.lower == INFINITY:
+            rest[i] = nearest_turn(rest[i], search.closest.q[i], joint.lower, joint.upper)
+    draw_toward(search, rest, q)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Spend half of the budget on other solutions, and keep the one nearest the seed."""
     dof = search.plan.arm.dof
@@ -246,5 +261,5 @@ def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
     if solved and (plan.nearest or (plan.axes.partial and search.scattered)):
         draw_toward(search, search.seed, q)
     if solved and plan.rests:
-        draw_toward(search, plan.rest, q)
+        draw_toward_rest(search, q)
     return solved
