@@ -14,9 +14,9 @@ from twist_tools.kinematics.kernels.arm import (
     arm_in,
     turned_about_z,
 )
-from twist_tools.kinematics.kernels.phasor import Phasor, phasor_multiply
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, as_vector, new_items, pose_array
 from twist_tools.spatial.kernels.motion import Vec6, six_rotate, six_store, twist_shift
+from twist_tools.spatial.kernels.phasor import Phasor, phasor_multiply
 from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_identity, se3_store
 from twist_tools.spatial.kernels.reference import as_reference, reference_pose
 from twist_tools.spatial.kernels.vectors import mat_diagonal, mat_transpose, vec_scale, vec_zero

@@ -7,8 +7,8 @@ from typing import Any
 
 import cython
 
-from twist_tools.kinematics.kernels.phasor import Phasor, phasor_multiply, phasor_of
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
+from twist_tools.spatial.kernels.phasor import Phasor, phasor_multiply, phasor_of
 from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_compose
 from twist_tools.spatial.kernels.vectors import (
     Mat3,

@@ -3,7 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports import numpy as cnp
-from cython.cimports.libc.math import fabs, isfinite
+from cython.cimports.libc.math import fabs
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial.kernels.poses import SE3, se3_load, se3_store
@@ -50,6 +50,7 @@ class Items:
 
 
 @cython.cfunc
+@cython.inline
 def wrap_items(array: cnp.ndarray, count: cython.Py_ssize_t, size: cython.Py_ssize_t) -> Items:
     items: Items = Items.__new__(Items)
     items.array = array
@@ -90,6 +91,30 @@ def as_doubles(value: object, name: str) -> cnp.ndarray:
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def all_finite(data: cython.p_double, count: cython.Py_ssize_t) -> cython.bint:
+    """Only an exponent of all ones carries into the sign bit. Unlike isfinite, it vectorises."""
+    bits = cython.cast(cython.p_ulonglong, data)
+    unit: cython.ulonglong = 0x0010000000000000
+    carries: cython.ulonglong = 0
+    i: cython.Py_ssize_t
+    for i in range(count):
+        carries |= (bits[i] & (2047 * unit)) + unit
+    return carries >> 63 == 0
+
+
+@cython.cfunc
+def shape_error(array: cnp.ndarray, name: str, rows: int, columns: int) -> Exception:
+    item = f"{rows}, {columns}" if columns else f"{rows}"
+    return InvalidInputError(
+        f"{name} has shape {np.shape(array)}; "
+        f"expected ({item}{'' if columns else ','}), or (N, {item}) for a stack"
+    )
+
+
+@cython.cfunc
 def as_items(
     value: object, name: str, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
 ) -> Items:
@@ -98,19 +123,14 @@ def as_items(
     shape = cnp.PyArray_DIMS(array)
     first: cython.int = cnp.PyArray_NDIM(array) - (2 if columns else 1)
     if not 0 <= first <= 1 or shape[first] != rows or (columns and shape[first + 1] != columns):
-        item = f"{rows}, {columns}" if columns else f"{rows}"
-        raise InvalidInputError(
-            f"{name} has shape {np.shape(array)}; "
-            f"expected ({item}{'' if columns else ','}), or (N, {item}) for a stack"
-        )
+        raise shape_error(array, name, rows, columns)
     size: cython.Py_ssize_t = rows * max(columns, 1)
     items = wrap_items(array, shape[0] if first else SINGLE, size)
     items.name = name
-    i: cython.Py_ssize_t
-    for i in range(items.length() * size):
-        if not isfinite(items.data[i]):
-            label = item_label(items, i // size)
-            raise InvalidInputError(f"{label} contains {items.data[i]}; expected finite numbers")
+    if not all_finite(items.data, items.length() * size):
+        i: cython.Py_ssize_t = np.argmin(np.isfinite(array))
+        label = item_label(items, i // size)
+        raise InvalidInputError(f"{label} contains {items.data[i]}; expected finite numbers")
     return items
 
 
@@ -152,24 +172,39 @@ def rotation_defect(R: Mat3) -> float:
 
 
 @cython.cfunc
-def pose_at(poses: Items, index: cython.Py_ssize_t) -> SE3:
-    """Read a pose, refusing what is not one. A rotation rounded to three digits is made exact."""
-    data = poses.at(index)
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def ends_like_a_pose(data: cython.p_double) -> cython.bint:
     bottom = vec_load(data + 12, 1)
-    if vec_dot(bottom, bottom) > 1e-12 or fabs(data[15] - 1.0) > 1e-6:
+    return vec_dot(bottom, bottom) <= 1e-12 and fabs(data[15] - 1.0) <= 1e-6
+
+
+@cython.cfunc
+def mended_rotation(poses: Items, index: cython.Py_ssize_t) -> Mat3:
+    """Refuse what is not a pose. A rotation rounded to three digits is made exact."""
+    data = poses.at(index)
+    if not ends_like_a_pose(data):
         raise InvalidInputError(
             f"{item_label(poses, index)} has the last row "
             f"{[data[12], data[13], data[14], data[15]]}; expected [0, 0, 0, 1] (is it transposed?)"
         )
-    T = se3_load(data)
-    defect = rotation_defect(T.R)
-    if not defect <= 2.5e-5:
+    R = se3_load(data).R
+    if not rotation_defect(R) <= 2.5e-5:
         raise InvalidInputError(
             f"{item_label(poses, index)} has an upper left 3×3 block that is not a rotation; "
             "expected orthonormal, right-handed columns"
         )
-    if defect > 1e-24:
-        T.R = quat_to_rotation(quat_direction(T.R))
+    return quat_to_rotation(quat_direction(R))
+
+
+@cython.cfunc
+@cython.inline
+def pose_at(poses: Items, index: cython.Py_ssize_t) -> SE3:
+    """Read a pose, which is mended or refused unless it is exact."""
+    T = se3_load(poses.at(index))
+    if not (ends_like_a_pose(poses.at(index)) and rotation_defect(T.R) <= 1e-24):
+        T.R = mended_rotation(poses, index)
     return T
 
 

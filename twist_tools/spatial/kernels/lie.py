@@ -6,9 +6,10 @@ docs/conventions.md derives the coefficients.
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import acos, asin, cos, sin
+from cython.cimports.libc.math import acos, asin
 
 from twist_tools.spatial.kernels.motion import Vec6
+from twist_tools.spatial.kernels.phasor import cubic, phasor_of
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.rotations import Quat, quat_direction, quat_norm, quat_to_rotation
 from twist_tools.spatial.kernels.vectors import (
@@ -51,14 +52,6 @@ def needs_series(angle: float) -> cython.bint:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def cubic(x: float, c0: float, c1: float, c2: float, c3: float) -> float:
-    return c0 + x * (c1 + x * (c2 + x * c3))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def skew_polynomial(omega: Vec3, first: float, second: float, p: Vec3) -> Vec3:
     """Return (I + first · [ω]× + second · [ω]×²) p."""
     once = vec_cross(omega, p)
@@ -73,15 +66,16 @@ def se3_exp(twist: Vec6) -> SE3:
     """Return the pose reached by following a body twist for one second."""
     angle = vec_norm(twist.angular)
     square = angle * angle
-    half_cosine = cos(0.5 * angle)
+    half = phasor_of(0.5 * angle)
     if needs_series(angle):
         half_sinc = cubic(square, 0.5, -1.0 / 48.0, 1.0 / 3840.0, -1.0 / 645120.0)
         second = cubic(square, 1.0 / 6.0, -1.0 / 120.0, 1.0 / 5040.0, -1.0 / 362880.0)
     else:
-        half_sinc = sin(0.5 * angle) / angle
-        second = (1.0 - 2.0 * half_sinc * half_cosine) / square
+        per_angle = 1.0 / angle
+        half_sinc = half.sine * per_angle
+        second = (1.0 - 2.0 * half_sinc * half.cosine) * (per_angle * per_angle)
     return SE3(
-        quat_to_rotation(Quat(vec_scale(half_sinc, twist.angular), half_cosine)),
+        quat_to_rotation(Quat(vec_scale(half_sinc, twist.angular), half.cosine)),
         skew_polynomial(twist.angular, 2.0 * half_sinc * half_sinc, second, twist.linear),
     )
 
@@ -102,8 +96,9 @@ def so3_log(R: Mat3) -> RotationLog:
         c = cubic(square, 1.0 / 12.0, 1.0 / 720.0, 1.0 / 30240.0, 1.0 / 1209600.0)
         c_rate = cubic(square, 1.0 / 360.0, 1.0 / 7560.0, 1.0 / 201600.0, 1.0 / 5987520.0)
     else:
-        c = (1.0 - 0.5 * angle * q.w / half_sine) / square
-        c_rate = (0.25 - 3.0 * c) / square + c * c
+        per_square = 1.0 / square
+        c = (1.0 - angle * (0.5 * q.w / half_sine)) * per_square
+        c_rate = (0.25 - 3.0 * c) * per_square + c * c
     omega = vec_scale(angle / half_sine if half_sine > 0.0 else 2.0 / q.w, q.xyz)
     return RotationLog(omega, angle, c, c_rate)
 

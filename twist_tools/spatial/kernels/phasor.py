@@ -1,11 +1,9 @@
-"""The cosine and sine of a joint angle, to within rounding, several times faster than libm's."""
+"""The cosine and sine of an angle, to within rounding, several times faster than libm's."""
 
 from typing import Any
 
 import cython
 from cython.cimports.libc.math import M_PI, cos, fabs, sin
-
-from twist_tools.spatial.kernels.lie import cubic
 
 Phasor: Any = cython.struct(cosine=cython.double, sine=cython.double)
 
@@ -21,6 +19,14 @@ def fill_spokes() -> cython.void:
 
 
 fill_spokes()
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def cubic(x: float, c0: float, c1: float, c2: float, c3: float) -> float:
+    return c0 + x * (c1 + x * (c2 + x * c3))
 
 
 @cython.cfunc
