@@ -27,6 +27,14 @@ while True:
     publisher.publish(TFMessage(transforms=[edge]))
     time.sleep(0.02)
 """
+SUBSCRIBER = """
+import rclpy
+from geometry_msgs.msg import TwistStamped
+rclpy.init()
+node = rclpy.create_node("subscriber")
+node.create_subscription(TwistStamped, "base/twist", lambda _: print("heard"), 10)
+rclpy.spin(node)
+"""
 
 
 def settled(rig):
@@ -54,6 +62,28 @@ def test_in_a_flood_every_message_is_published_or_counted(rig, probe):
     assert rig.counts("output missing")["full queue"] > 0
     assert rig.counts("output base")["published"] >= 900
     assert len(rig.node.output.splitlines()) < 50
+
+
+def test_an_output_that_the_middleware_refuses_is_reported(rig, probe):
+    rig = rig(["base"], **{"qos_overrides./base/twist.publisher.history": "keep_all"})
+    data = serialize_message(make(SPIN, "base", ns(1)))
+
+    def send_until(condition, burst):
+        def step():
+            for _ in range(burst):
+                rig.input.publish(data)
+            return condition()
+
+        probe.wait_for(step)
+
+    with Process([sys.executable, "-c", SUBSCRIBER]) as subscriber:
+        send_until(lambda: "heard" in subscriber.output, 1)
+        subscriber.popen.send_signal(signal.SIGSTOP)
+        try:
+            send_until(lambda: "not sent (1 so far)" in rig.node.output, 20)
+        finally:
+            subscriber.popen.send_signal(signal.SIGCONT)
+    assert rig.node.popen.poll() is None
 
 
 @pytest.mark.parametrize("tf_buffer", TF_BUFFERS)

@@ -19,6 +19,7 @@ from twist_tools.spatial import FloatArray
 Reading = tuple[int, list[str], FloatArray, str]
 
 NO_TRANSFORM, NOT_FINITE, FULL_QUEUE, SUPERSEDED = "no transform", "NaN", "full queue", "superseded"
+NOT_SENT = "not sent"
 
 
 @dataclass(slots=True)
@@ -62,8 +63,7 @@ class Outlet:
             self.drops.add(SUPERSEDED, detail, len(self.waiting))
             self.waiting.clear()
         stamp, ids, numbers, _ = reading
-        self.publish(encode(stamp, ids and [self.target], numbers))
-        self.published += 1
+        self._put(stamp, ids and [self.target], numbers)
 
     def retry(self) -> None:
         """Publish what has become possible."""
@@ -77,6 +77,15 @@ class Outlet:
             self.waiting.popleft()
             self.drops.add(NO_TRANSFORM, self._obstacle)
             self.retry()
+
+    def _put(self, stamp: int, ids: list[str], numbers: FloatArray) -> None:
+        try:
+            if self.broadcast:
+                self.broadcast(encode_transform(stamp, ids[0], self.target, numbers[:7]))
+            self.publish(encode(stamp, ids, numbers))
+            self.published += 1
+        except RuntimeError as error:
+            self.drops.add(NOT_SENT, f"{error}; is a subscriber stuck, with history keep_all?")
 
     def _send(self, reading: Reading) -> bool:
         """Return False if the transform is missing."""
@@ -99,10 +108,7 @@ class Outlet:
             ids[kind.frame_at] = target
             if body_at is not None:
                 ids[body_at] = target
-        if self.broadcast:
-            self.broadcast(encode_transform(stamp, ids[0], target, numbers[:7]))
-        self.publish(encode(stamp, ids, numbers))
-        self.published += 1
+        self._put(stamp, ids, numbers)
         if swamped and not self._warned_of_variance:
             self._warned_of_variance = True
             self.warn(
