@@ -5,6 +5,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports import numpy as cnp
 from cython.cimports.libc.math import cos, fabs, sin
 from numpy.typing import ArrayLike
 
@@ -127,7 +128,7 @@ def euler_rate_matrix(angles: ArrayLike, axes: Any = "sxyz") -> FloatArray:
 
 
 @cython.cfunc
-def map_angular_rows(jacobian: Any, angles: Any, axes: Any, inverse: cython.bint) -> Any:
+def map_angular_rows(jacobian: Any, angles: Any, axes: Any, inverse: cython.bint) -> cnp.ndarray:
     convention = as_convention(axes)
     array = as_doubles(jacobian, "jacobian")
     shape = np.shape(array)
