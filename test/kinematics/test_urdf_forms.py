@@ -48,8 +48,12 @@ FORMS = {
 def test_forms_read_as_the_clean_file(form, tmp_path):
     path = tmp_path / "mon bras 机器人.urdf"
     path.write_bytes(FORMS[form])
+    sources = [path, os.fspath(path), FORMS[form]]
+    if form != "an unbound prefix":  # which xacro refuses
+        sources.append(path.with_suffix(".xacro"))
+        sources[-1].write_bytes(FORMS[form])
     q = random_configurations(CLEAN, 3)
-    for source in (path, os.fspath(path), FORMS[form]):
+    for source in sources:
         chain = Chain.from_urdf(source)
         assert chain.joint_names == CLEAN.joint_names and "épaule" in chain.joint_names
         assert (chain.upper == CLEAN.upper).all()

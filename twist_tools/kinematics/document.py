@@ -83,16 +83,24 @@ def _decode(data: bytes) -> str:
         raise URDFError(f"line {line} is not {encoding} text; save the file as UTF-8") from None
 
 
+def _without_declaration(text: str) -> str:
+    """ROS allows blank lines and comments before the declaration, and expat does not."""
+    return DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"), 1)
+
+
 def _expand(path: str, arguments: Mapping[str, object]) -> str:
     import xacro
 
-    _read(path)
+    text = _without_declaration(_decode(_read(path)))
     mappings = {
         name: str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in arguments.items()
     }
     try:
-        return str(xacro.process_file(os.path.expanduser(path), mappings=mappings).toxml())
+        xacro.init_stacks(os.path.expanduser(path))  # includes are found beside this
+        document = xacro.parse(text)
+        xacro.process_doc(document, mappings=mappings)
+        return str(document.toxml())
     except Exception as error:  # xacro evaluates the file's own Python expressions
         raise URDFError(f"xacro failed: {' '.join(str(error).split())}") from None
 
@@ -135,10 +143,8 @@ def _parse(text: str) -> Element:
 
     parser.StartElementHandler, parser.EndElementHandler = enter, leave
     parser.EntityDeclHandler = refuse_entity
-    # ROS allows blank lines and comments before the declaration, and expat does not.
-    text = DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"), 1)
     try:
-        parser.Parse(text.encode("utf-8", "replace"), True)
+        parser.Parse(_without_declaration(text).encode("utf-8", "replace"), True)
     except expat.ExpatError as error:
         problem = expat.ErrorString(error.code)
         raise URDFError(f"line {error.lineno} is not valid XML: {problem}") from None
