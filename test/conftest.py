@@ -11,7 +11,7 @@ from hypothesis import settings
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
 
-from twist_tools.cli.processes import private_domain, start_node  # noqa: E402
+from twist_tools.cli.processes import Process, private_domain, start_node  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,22 +24,34 @@ def domain():
 
 
 @pytest.fixture
-def start(domain):
-    """Return `start_node`, for nodes that end with the test. Their output shows on failure."""
+def keep(domain):
+    """Return a function that ends a `Process` with the test. Its output shows on failure."""
     with ExitStack() as stack:
 
-        def start(name, parameters, *ros_arguments):
-            process = stack.enter_context(start_node(name, parameters, *ros_arguments))
+        def keep(name, process):
+            stack.enter_context(process)
             stack.callback(lambda: print(f"--- {name}\n{process.output}"))
             return process
 
-        yield start
+        yield keep
+
+
+@pytest.fixture
+def start(keep):
+    """Return `start_node`, for nodes that end with the test."""
+    return lambda name, *arguments: keep(name, start_node(name, *arguments))
+
+
+@pytest.fixture
+def ros2(keep):
+    """Return a function that starts the `ros2` command."""
+    return lambda *arguments: keep("ros2", Process(["ros2", *arguments]))
 
 
 @pytest.fixture
 def probe(domain):
     """A node of the test's own, in the domain of the nodes that `start` starts."""
-    from support.probe import Probe
+    from twist_tools.ros.probe import Probe
 
     with Probe() as node:
         yield node

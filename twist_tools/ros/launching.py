@@ -1,0 +1,72 @@
+"""What the launch files share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+Arguments = Mapping[str, str]
+
+
+def argument(name: str, description: str, default: str = "") -> DeclareLaunchArgument:
+    return DeclareLaunchArgument(name, default_value=default, description=description)
+
+
+def describe(
+    arguments: Sequence[DeclareLaunchArgument], make_nodes: Callable[[Arguments], list[Node]]
+) -> LaunchDescription:
+    """Declare `arguments` and the common ones, and start the nodes that their values call for."""
+
+    def start(context: LaunchContext) -> list[Node]:
+        return make_nodes(context.launch_configurations)
+
+    common = [
+        argument("params_file", "YAML file of parameters; other arguments override it"),
+        argument("use_sim_time", "true to take the time from /clock"),
+    ]
+    return LaunchDescription([*arguments, *common, OpaqueFunction(function=start)])
+
+
+def is_true(arguments: Arguments, name: str) -> bool:
+    answers = {"true": True, "1": True, "false": False, "0": False}
+    if arguments[name].lower() not in answers:
+        raise ValueError(f"{name} is {arguments[name]!r}; expected true or false")
+    return answers[arguments[name].lower()]
+
+
+def names(text: str) -> list[str]:
+    """Split `a,b`, `a b` or `[a, 'b']`."""
+    return [name.strip("'\"") for name in text.strip("[] ").replace(",", " ").split()]
+
+
+def node(
+    executable: str,
+    arguments: Arguments,
+    parameters: Mapping[str, str | list[str]],
+    remappings: Mapping[str, str],
+) -> Node:
+    """Return one of this package's nodes. Empty values leave the file's or the default in place."""
+    shipped = Path(get_package_share_directory("twist_tools"), "config", f"{executable}.yaml")
+    file = Path(arguments["params_file"] or shipped).expanduser()
+    if not file.is_file():  # launch would only warn, and start the node on its defaults
+        raise FileNotFoundError(f"params_file {str(file)!r} does not exist")
+    overrides: dict[str, Any] = {
+        name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for name, value in parameters.items()
+        if value
+    }
+    if arguments["use_sim_time"]:
+        overrides["use_sim_time"] = is_true(arguments, "use_sim_time")
+    return Node(
+        package="twist_tools",
+        executable=executable,
+        name=executable,
+        output="screen",
+        parameters=[str(file), overrides],
+        remappings=[(source, target) for source, target in remappings.items() if target],
+    )
