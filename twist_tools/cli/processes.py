@@ -77,6 +77,10 @@ class Process:
     def output(self) -> str:
         return self._log.read_text("utf-8", "replace")
 
+    def check_alive(self) -> None:
+        if (status := self.popen.poll()) is not None:
+            raise ChildProcessError(f"a node ended, with exit status {status}")
+
     def stop(self, number: signal.Signals = signal.SIGINT) -> int:
         """Send a signal, kill the process if it does not end, and return its exit status."""
         self.popen.send_signal(number)
