@@ -55,6 +55,7 @@ class Build(build_ext):
         if self.inplace:  # pip's own folders are temporary: keep what the next build can reuse
             self.build_temp = f"build/inplace.{sys.implementation.cache_tag}"
             self.build_lib = f"{self.build_temp}/lib"
+            self.remove_orphans()
         packages = [e.name for e in self.extensions if "." not in e.name]
         self.extensions = [e for e in self.extensions if "." in e.name]
         self.parallel = os.cpu_count()
@@ -70,6 +71,13 @@ class Build(build_ext):
             for files in built:
                 self.distribution.data_files += files
         super().run()
+
+    def remove_orphans(self) -> None:
+        """Delete what was compiled from a module that is now plain Python, or gone."""
+        for path in (ROOT / "twist_tools").rglob("*.so"):
+            module = ".".join([*path.parent.relative_to(ROOT).parts, path.name.partition(".")[0]])
+            if all(extension.name != module for extension in self.extensions):
+                path.unlink()
 
     def build_package(self, name: str) -> list[tuple[str, list[str]]]:
         folder = Path(self.build_temp, name).resolve()

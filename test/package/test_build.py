@@ -1,0 +1,93 @@
+"""The package under test is the compiled one, and is put together as the manual says."""
+
+import ast
+import os
+import runpy
+import subprocess
+import sys
+from importlib import import_module, metadata
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from twist_tools import Status
+
+ROOT = Path(__file__).parents[2]
+LAYERS = ["errors", "settings", "spatial", "frames", "kinematics", "control"]
+ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]
+compiled_modules = runpy.run_path(str(ROOT / "building/kernels.py"))["compiled_modules"]
+
+
+@pytest.mark.parametrize("name", compiled_modules(ROOT))
+def test_the_module_is_compiled(name):
+    assert import_module(name).__file__.endswith(".so")
+
+
+def test_uncompiled_kernels_refuse_to_run():
+    with pytest.raises(ImportError, match="not compiled"):
+        import_module("twist_tools.spatial.kernels.vectors")
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_go_one_way():
+    order = LAYERS + ROS_LAYERS
+    for rank, layer in enumerate(order):
+        paths = [*ROOT.glob(f"twist_tools/{layer}.py"), *ROOT.glob(f"twist_tools/{layer}/**/*.py")]
+        assert paths
+        for path in paths:
+            for name in imports_of(path):
+                package, _, rest = name.partition(".")
+                if package == "twist_tools":
+                    assert rest.partition(".")[0] not in order[rank + 1 :], f"{path}: {name}"
+                elif layer in LAYERS:
+                    is_ros = package in ("rclpy", "tf2_ros") or package.endswith(("_msgs", "_srvs"))
+                    assert not is_ros, f"{path}: {name}"
+
+
+def test_the_version_is_the_same_everywhere():
+    for manifest in "package.xml", "interfaces/twist_tools_msgs/package.xml":
+        version = ElementTree.parse(ROOT / manifest).findtext("version")
+        assert version == metadata.version("twist_tools")
+
+
+def test_every_reply_has_the_librarys_statuses():
+    from twist_tools_msgs.action import ReachPose
+    from twist_tools_msgs.srv import MoveToPose, SolveIK
+
+    for reply in SolveIK.Response, MoveToPose.Response, ReachPose.Result:
+        assert [getattr(reply, status.name) for status in Status] == list(Status)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "cure"),
+    [
+        ("os.environ['CC'] = 'no-such-cc'", "no-such-cc is missing: sudo apt install build-ess"),
+        ("sysconfig.get_paths = lambda: {'include': '.'}", "sudo apt install python3-dev"),
+        ("sys.path.insert(0, '.')", "Cython 3 is needed (found: 0.29.28)"),
+    ],
+)
+def test_a_missing_build_tool_gets_one_line(tmp_path, sabotage, cure):
+    (tmp_path / "Cython-0.29.28.dist-info").mkdir()
+    (tmp_path / "Cython-0.29.28.dist-info/METADATA").write_text("Name: Cython\nVersion: 0.29.28\n")
+    script = (
+        f"import os, runpy, setuptools, sys, sysconfig; sys.path.remove(''); {sabotage}; "
+        f"runpy.run_path({str(ROOT / 'setup.py')!r})"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script, "--quiet", "build_ext"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONWARNINGS": "ignore"},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 1
+    (line,) = run.stderr.splitlines()
+    assert cure in line
