@@ -1,0 +1,52 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  wheels:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: .ci/run
+
+  colcon:
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [humble, jazzy, kilted]
+    container: ros:${{ matrix.distro }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      PIP_BREAK_SYSTEM_PACKAGES: "1"
+      TWIST_TOOLS_NO_SKIPS: "1"
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/twist_tools
+      - name: Install dependencies
+        run: |
+          apt-get update
+          apt-get install --yes python3-pip
+          rosdep update --rosdistro "$ROS_DISTRO"
+          rosdep install --yes --from-paths src --ignore-src
+          python3 -m pip install --no-deps example-robot-data
+      - name: Install Cython 3, which Ubuntu 22.04 lacks
+        if: matrix.distro == 'humble'
+        run: python3 -m pip install 'Cython>=3'
+      - name: Build and test
+        run: |
+          # shellcheck source=/dev/null
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          colcon build
+          colcon test --event-handlers console_direct+ --return-code-on-test-failure
