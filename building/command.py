@@ -31,7 +31,7 @@ def missing_tool() -> str | None:
         compiler = (os.environ.get(variable) or default).split()[0]
         if not shutil.which(compiler):
             return f"the compiler {compiler} is missing: sudo apt install build-essential"
-    if not Path(sysconfig.get_paths()["include"], "Python.h").exists():
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "Python's headers are missing: sudo apt install python3-dev"
     try:
         version = metadata.version("Cython")

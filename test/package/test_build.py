@@ -70,7 +70,7 @@ def test_every_reply_has_the_librarys_statuses():
     ("sabotage", "cure"),
     [
         ("os.environ['CC'] = 'no-such-cc'", "no-such-cc is missing: sudo apt install build-ess"),
-        ("sysconfig.get_paths = lambda: {'include': '.'}", "sudo apt install python3-dev"),
+        ("sysconfig.get_path = lambda *_, **__: '.'", "sudo apt install python3-dev"),
         ("sys.path.insert(0, '.')", "Cython 3 is needed (found: 0.29.28)"),
     ],
 )

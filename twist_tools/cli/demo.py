@@ -57,7 +57,8 @@ def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray]) -> int:
             node = start_node("twist_transformer", twists, "-r", f"__node:={mode}")
             nodes.append(stack.enter_context(node))
         probe = stack.enter_context(Probe("demo"))
-        probe.create_timer(0.2, lambda: [node.check_alive() for node in nodes])
+        for node in nodes:
+            probe.create_timer(0.2, node.check_alive)
         try:
             right = Tour(probe, chain).run(goals)
         except (TimeoutError, ChildProcessError) as error:

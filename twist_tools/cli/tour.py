@@ -66,7 +66,7 @@ class Tour:
     def _drive(self, goals: list[FloatArray]) -> bool:
         print(f"\n3. Driving the arm to {len(goals)} goals.", flush=True)
         client = self._probe.connect(MoveToPose, "clik_server/move_to_pose", self._time_left)
-        verdicts = []
+        verdicts: list[bool] = []
         for T_base_goal in goals:
             request = MoveToPose.Request(goal=pose_stamped(T_base_goal), allow_reconfigure=True)
             began = time.monotonic()
