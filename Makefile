@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
 unexport RMW_IMPLEMENTATION ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: build demo test test-checked lint bench clean
+.PHONY: build demo test test-checked lint bench soak clean
 
 build: $(VENV)/.installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
@@ -29,6 +29,9 @@ lint: $(VENV)/.test
 
 bench: build $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: build $(VENV)/.test
+	$(BIN)/python -m benchmarks.soak
 
 clean:
 	rm -rf $(VENV) build tf2_msgs twist_tools_msgs *.egg-info

@@ -10,6 +10,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.task import Future
 
+from twist_tools.ros.replies import QOS
+
 
 class Probe(Node):
     """Single-threaded: its callbacks and timers run only inside `wait_for` and `spin_for`."""
@@ -53,7 +55,7 @@ class Probe(Node):
 
     def connect(self, service_type: type, name: str, timeout: float = 30.0) -> Client:
         """Return a client, once the service is there."""
-        client = self.create_client(service_type, name)
+        client = self.create_client(service_type, name, qos_profile=QOS)
         self.wait_for(client.service_is_ready, name, timeout)
         return client
 

@@ -1,0 +1,1 @@
+"""How long commands and nodes take to start."""
