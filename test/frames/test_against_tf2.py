@@ -51,10 +51,16 @@ def test_live_answers_of_tf2_ros(monkeypatch):
 
     from support.twists import time_message
 
+    class Pruned(Buffer):
+        def set_transform(self, *arguments):
+            """Some versions prune before they insert, and so keep over 10 s until the next call."""
+            super().set_transform(*arguments)
+            super().set_transform(*arguments)
+
     monkeypatch.setattr(tf2_oracle, "START", 1_700_000_000 * 10**9)
     rng = random.Random(1)
     ros = TransformStamped, time_message, TransformException
-    check([tf2_oracle.answer(tf2_oracle.random_case(rng), Buffer(), *ros) for _ in range(300)])
+    check([tf2_oracle.answer(tf2_oracle.random_case(rng), Pruned(), *ros) for _ in range(300)])
 
 
 if __name__ == "__main__":

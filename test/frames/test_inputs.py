@@ -29,15 +29,16 @@ def test_refusals(call, text):
         call(FrameTree())
 
 
-def test_a_bad_row_is_reported_and_the_others_are_kept(caplog):
-    tree = FrameTree()
+def test_a_bad_row_is_reported_and_the_others_are_kept():
+    reports = []
+    tree = FrameTree(report=lambda _, text: reports.append(text))
     rows = [[np.nan, 0, 0, 0, 0, 0, 1], [0, 0, 0, 1, 0, 0, 1], [1, 0, 0, 0, 0, 0.71, 0.71]]
     assert tree.extend(["a"] * 3, ["b", "c", np.str_("d")], np.arange(3), rows, static=True) == 1
     assert tree.names == ["a", "d"]
     assert_allclose(
         tree.lookup("a", "/d"), spatial.pose([1, 0, 0], rpy=[0, 0, np.pi / 2]), atol=1e-15
     )
-    assert "'a' → 'b'" in caplog.text and "'a' → 'c'" in caplog.text
+    assert [text.split(":")[0] for text in reports] == ["ignored 'a' → 'b'", "ignored 'a' → 'c'"]
 
 
 @pytest.mark.parametrize(
