@@ -130,6 +130,8 @@ def test_transform_twist_takes_the_nodes_options(buffer):
         drop_in.transform_twist(buffer, make(SIX, "base", ns(4)), "odom", timeout=0.01)
     with pytest.raises(InvalidInputError, match="give source_frame"):
         drop_in.transform_twist(buffer, msg.Twist(), "odom")
+    with pytest.raises(InvalidInputError, match="buffer is a NoneType"):
+        drop_in.transform_twist(None, make(SIX, "base"), "odom")
 
 
 def test_subtracting_from_a_velocity_uses_and_renames_its_body(buffer):

@@ -79,19 +79,18 @@ class Inlet:
 
     def _meet_mismatch(self, event: Any) -> None:
         policy = QoSPolicyKind(event.last_policy_kind)
-        if policy == QoSPolicyKind.RELIABILITY and self._may_relax:
-            self._may_relax = False
-            qos = copy(self._subscription.qos_profile)
-            qos.reliability = ReliabilityPolicy.BEST_EFFORT
-            self._take(DEPTH)
-            self._node.destroy_subscription(self._subscription)
-            self._subscription = self._subscribe(qos, None)
-        else:
+        qos = copy(self._subscription.qos_profile)
+        if policy != QoSPolicyKind.RELIABILITY or not self._may_relax:
             self._faults.add(
                 WRONG_QOS,
                 f"a publisher on {self.topic} offers less {policy.name.lower()} than "
                 "qos_overrides asks for, so none of its messages come; change one of the two",
             )
+        elif qos.reliability != ReliabilityPolicy.BEST_EFFORT:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            self._take(DEPTH)
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = self._subscribe(qos, None)
 
     def _read(self, data: bytes) -> None:
         self._receive(data)

@@ -6,6 +6,7 @@ from rclpy.duration import Duration
 from rclpy.time import Time
 
 from twist_tools import spatial
+from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.spatial import FloatArray
 
@@ -31,6 +32,10 @@ class StockBuffer:
     """Looks up in a `tf2_ros.Buffer`, blocking for at most `timeout` each time."""
 
     def __init__(self, buffer: Any, timeout: Duration | float = 0.0) -> None:
+        if not hasattr(buffer, "lookup_transform"):
+            raise InvalidInputError(
+                f"buffer is a {type(buffer).__name__}; expected a tf2_ros.Buffer or a FrameTree"
+            )
         from tf2_ros import TransformException
 
         self._buffer = buffer
