@@ -24,7 +24,10 @@ NOT_SENT = "not sent"
 
 @dataclass(slots=True)
 class Outlet:
-    """Each message that it is given is published, in order, or counted in `drops`."""
+    """Each message that it is given is published, in order, or counted in `drops`.
+
+    Nothing goes out until `flush`: publishing to all targets back to back takes less CPU.
+    """
 
     target: str
     kind: MessageKind
@@ -38,6 +41,7 @@ class Outlet:
     published: int = 0
     waiting: deque[tuple[float, Reading]] = field(default_factory=deque)  # with their deadlines
     drops: Tally = field(init=False)
+    _ready: list[tuple[bytes, bytes | None]] = field(default_factory=list)  # each with its tf
     _warned_of_variance: bool = False
     _obstacle: TransformError | None = None  # what holds up the first in the queue
 
@@ -45,8 +49,8 @@ class Outlet:
         self.drops = Tally(lambda text: self.warn(f"dropped for {self.target!r}: {text}"))
 
     def offer(self, reading: Reading) -> bool:
-        """Publish a message now, or queue it and return False."""
-        if not self.waiting and self._send(reading):
+        """Convert a message now, or queue it and return False."""
+        if not self.waiting and self._convert(reading):
             return True
         self.waiting.append((time.monotonic() + self.tf.settings.tf_timeout, reading))
         if len(self.waiting) > self.queue_size:
@@ -57,17 +61,17 @@ class Outlet:
         return False
 
     def stop(self, reading: Reading) -> None:
-        """Publish a zero twist at once. What still waits is older, and must not follow it."""
+        """Pass a zero twist on as it is. What still waits is older, and must not follow it."""
         if self.waiting:
             detail = f"a stop overtook messages that were waiting; {self._obstacle}"
             self.drops.add(SUPERSEDED, detail, len(self.waiting))
             self.waiting.clear()
         stamp, ids, numbers, _ = reading
-        self._put(stamp, ids and [self.target], numbers)
+        self._ready.append((encode(stamp, ids and [self.target], numbers), None))
 
     def retry(self) -> None:
-        """Publish what has become possible."""
-        while self.waiting and self._send(self.waiting[0][1]):
+        """Convert what has become possible."""
+        while self.waiting and self._convert(self.waiting[0][1]):
             self.waiting.popleft()
 
     def expire(self) -> None:
@@ -78,16 +82,19 @@ class Outlet:
             self.drops.add(NO_TRANSFORM, self._obstacle)
             self.retry()
 
-    def _put(self, stamp: int, ids: list[str], numbers: FloatArray) -> None:
-        try:
-            if self.broadcast:
-                self.broadcast(encode_transform(stamp, ids[0], self.target, numbers[:7]))
-            self.publish(encode(stamp, ids, numbers))
-            self.published += 1
-        except RuntimeError as error:
-            self.drops.add(NOT_SENT, f"{error}; is a subscriber stuck, with history keep_all?")
+    def flush(self) -> None:
+        """Publish what is ready."""
+        for data, edge in self._ready:
+            try:
+                if self.broadcast and edge:
+                    self.broadcast(edge)
+                self.publish(data)
+                self.published += 1
+            except RuntimeError as error:
+                self.drops.add(NOT_SENT, f"{error}; is a subscriber stuck, with history keep_all?")
+        self._ready.clear()
 
-    def _send(self, reading: Reading) -> bool:
+    def _convert(self, reading: Reading) -> bool:
         """Return False if the transform is missing."""
         stamp, ids, numbers, source = reading
         kind, target = self.kind, self.target
@@ -108,7 +115,8 @@ class Outlet:
             ids[kind.frame_at] = target
             if body_at is not None:
                 ids[body_at] = target
-        self._put(stamp, ids, numbers)
+        edge = encode_transform(stamp, ids[0], target, numbers[:7]) if self.broadcast else None
+        self._ready.append((encode(stamp, ids, numbers), edge))
         if swamped and not self._warned_of_variance:
             self._warned_of_variance = True
             self.warn(

@@ -127,19 +127,26 @@ class TwistTransformer(ToolNode):
                 if not outlet.offer(reading) and not self._expiring:
                     self._expiring = True
                     self._expiry.reset()
+        self._flush()
 
     def _retry(self) -> None:
         if self._expiring:
             for outlet in self._outlets:
                 outlet.expire()
                 outlet.retry()
+            self._flush()
 
     def _expire(self) -> None:
         for outlet in self._outlets:
             outlet.expire()
+        self._flush()
         if not any(outlet.waiting for outlet in self._outlets):
             self._expiring = False
             self._expiry.cancel()
+
+    def _flush(self) -> None:
+        for outlet in self._outlets:
+            outlet.flush()
 
     def _report(self) -> None:
         self._inlet.inspect()
