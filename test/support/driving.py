@@ -51,9 +51,10 @@ def limits_passed(simulation):
     else:
         v = np.array(messages)
         a = np.diff(v, axis=0, prepend=0, append=0) * settings.rate
-        if simulation.arm.settings.sag or simulation.arm.speed_scaling < 1:  # q is not ∫v then
-            q = np.array([sample.q for sample in simulation.samples if sample.message is not None])
         at = q
+        if simulation.arm.settings.sag or simulation.arm.speed_scaling < 1:  # it is not at ∫v then
+            q = np.array([sample.q for sample in simulation.samples if sample.message is not None])
+            at = q if simulation.arm.speed_scaling < 1 else at
     unit = np.where(chain.prismatic, 0.25, 1.0)
     twists = (chain.jacobian(at) @ v[..., None])[..., 0]
     slack = 1e-9 + 5 * simulation.arm.settings.noise  # a start at a limit is measured past it

@@ -15,7 +15,7 @@ from twist_tools.control.kernels.limiter import (
     largest_ratio,
 )
 from twist_tools.control.settings import DriveSettings
-from twist_tools.control.units import joint_units
+from twist_tools.control.units import joint_units, usual_rank
 from twist_tools.kinematics import Chain
 from twist_tools.spatial.kernels.arrays import as_items
 
@@ -30,6 +30,7 @@ class Command:
     - `lower`, `upper`, `speed`, `acceleration`: each joint's limits.
     - `linear_speed`, `angular_speed`: the tool's.
     - `unit`: how much of each joint's own unit counts as a radian.
+    - `rank`: in how many directions the tool can move; under six joints, turns do not count.
     - `longest_step`: the largest `dt`, in seconds, that any method may be given.
     """
 
@@ -48,6 +49,7 @@ class Command:
         self.linear_speed = settings.max_linear_speed
         self.angular_speed = settings.max_angular_speed
         self.longest_step = 1.5 / settings.rate
+        self.rank = usual_rank(chain, 6 if chain.dof >= 6 else 3)
         self.joints = joints_in(self)
 
     @property
@@ -58,11 +60,6 @@ class Command:
     def brake(self, dt: float) -> None:
         """Take a step of the quickest straight stop in joint space."""
         joints_brake(self.joints, dt)
-
-    def advance(self, velocity: ArrayLike, dt: float) -> None:
-        """Take a step toward a velocity."""
-        wanted = as_items(velocity, "velocity", self.joints.dof, 0)
-        joints_advance(self.joints, wanted.data, dt)
 
     def approach(self, q: ArrayLike, dt: float) -> None:
         """Take a step straight toward a position, so as to stop there."""

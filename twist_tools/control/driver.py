@@ -140,7 +140,10 @@ class Driver:
             self.last = refusal
             self._conclude(motion, refusal)
             return motion
-        pursuit = Pursuit(self.command, motion, plan, self.settings.max_trim)
+        trims = OUTPUTS[self.settings.command_type].holds_position  # a velocity has its feedback
+        pursuit = Pursuit(
+            self.command, motion, plan, self.settings.max_trim * trims, self.settings.arm_lag
+        )
         movement = self._take_over(now, "a new goal")
         movement.braking, movement.law = braking if self.command.braking_time else None, pursuit
         return motion

@@ -27,8 +27,8 @@ class Goal:
     def __post_init__(self) -> None:
         for name in ("position_tolerance", "orientation_tolerance"):
             value = getattr(self, name)
-            if not (isinstance(value, Real) and float(value) > 0):
-                raise InvalidInputError(f"{name} is {value!r}; expected a positive number")
+            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+                raise InvalidInputError(f"{name} is {value!r}; expected a positive, finite number")
 
     def errors(self, T_base_tip: FloatArray) -> tuple[float, float]:
         """Return a pose's distance and angle from the goal; 0 for an angle that is free."""

@@ -123,7 +123,7 @@ class Line:
         It has arrived within half of the tolerances, and goes on to a twentieth if it can.
         """
         joints = self.joints
-        law = Law(self.position_only, damping, avoidance, margin)
+        law = Law(self.position_only, damping, damping, avoidance, margin)
         max_distance: float = bounds.distance
         max_angle: float = bounds.angle
         max_swing: float = bounds.swing
@@ -156,6 +156,7 @@ class Line:
                 if miss < 0.05 or k > best + PATIENCE:
                     break
                 law.damping = min(damping, max(0.1 * error.distance / joints.size, 1e-10))
+                law.turn_damping = law.damping
             if not (error.distance <= max_distance and error.angle <= max_angle):
                 error = self.deviation(T_base_tip)  # it may merely be behind
             strayed = not (error.distance <= max_distance and error.angle <= max_angle)

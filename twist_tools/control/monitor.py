@@ -11,6 +11,7 @@ from twist_tools.control.command import Command
 from twist_tools.control.kernels.limiter import (
     Joints,
     closing_speed,
+    joints_advance,
     joints_in,
     largest_ratio,
     numbers_in,
@@ -28,7 +29,6 @@ class Monitor:
     """Compares the joint states with the command as a healthy arm would show it, `lag` s late.
 
     - `measured`: the last positions, with each continuous joint on the command's turn.
-    - `errors`: where each joint should be by now, less where it is.
     - `worst`, `worst_joint`: the largest tracking error, in rad, and where it is.
     - `pace`: the share of its speed at which the command may go on; 0 at an error of `max_lead`.
     - `stalled_for`: the seconds for which the command has waited and the arm has not come closer.
@@ -40,13 +40,16 @@ class Monitor:
     pace = cython.declare(cython.double, visibility="readonly")
     stalled_for = cython.declare(cython.double, visibility="readonly")
     joints: Joints
+    sent: object
+    sent_joints: Joints
     lag: cython.double
     max_lead: cython.double
     stall_error: cython.double
     stall_travel: cython.double
     positions: cython.p_double
-    gaps: cython.p_double
+    gaps = cython.declare(cython.double[64])  # where each joint should be, less where it is
     expected = cython.declare(cython.double[64])
+    sound = cython.declare(cython.double[64])  # the last positions that were near the command
     wraps = cython.declare(cython.bint[64])
 
     def __init__(self, command: Command, lag: float, max_lead: float) -> None:
@@ -55,11 +58,9 @@ class Monitor:
         self.lag, self.max_lead = max(lag, 1e-3), max_lead
         self.measured = command.q.copy()
         self.positions = numbers_in(self.measured)
-        self.errors = np.zeros_like(command.q)
-        self.gaps = numbers_in(self.errors)
         self.pace = 1.0
         for i in range(self.joints.dof):
-            self.expected[i] = self.joints.q[i]
+            self.expected[i] = self.sound[i] = self.joints.q[i]
             self.wraps[i] = command.chain.continuous[i]
 
     def observe(self, q: ArrayLike, since_step: float) -> None:
@@ -74,6 +75,8 @@ class Monitor:
             error = expected - seen.data[i]
             self.gaps[i] = remainder(error, 2.0 * M_PI) if self.wraps[i] else error
             self.positions[i] = expected - self.gaps[i]
+            if fabs(self.gaps[i]) < self.max_lead * joints.unit[i]:
+                self.sound[i] = self.positions[i]
             if fabs(self.gaps[i]) > self.worst * joints.unit[i]:
                 self.worst, self.worst_joint = fabs(self.gaps[i]) / joints.unit[i], i
 
@@ -94,17 +97,33 @@ class Monitor:
         if slack > 0.2 or max(self.stall_travel, self.stall_error - self.worst) > HEADWAY:
             self.stalled_for, self.stall_travel, self.stall_error = 0.0, 0.0, self.worst
 
-    def corrected_velocity(self, dt: float) -> np.ndarray:
-        """Return the command's velocity plus what closes the tracking error, for the next `dt` s.
+    def stuck_positions(self) -> np.ndarray:
+        """Return the measured positions of the joints that stand where the command left them.
+
+        Any other keeps its command: to go after a state that has leapt would be to move unasked.
+        """
+        joints = self.joints
+        q = self.command.q.copy()
+        for i in range(joints.dof):
+            if fabs(self.positions[i] - self.sound[i]) < self.max_lead * joints.unit[i]:
+                q[i] = min(
+                    max(self.positions[i], min(q[i], joints.lower[i])), max(q[i], joints.upper[i])
+                )
+        return q
+
+    def correct(self, sent: Command, dt: float) -> None:
+        """Step a second command, at the first's velocity plus what closes the tracking error.
 
         The error counts as closed by that much until the next joint state tells otherwise.
         """
         joints = self.joints
-        velocity = np.empty(joints.dof)
-        v = numbers_in(velocity)
+        if sent is not self.sent:
+            self.sent, self.sent_joints = sent, joints_in(sent)
+        v = cython.declare(cython.double[64])
         gap = max(largest_ratio(joints, self.gaps, joints.acceleration), 1e-12)
         gain = closing_speed(gap, min(CORRECTION_GAIN, 0.4 / self.lag), 0.5) / gap
         for i in range(joints.dof):
+            self.sent_joints.q[i] = joints.q[i] - joints.v[i] * dt - self.gaps[i]
             v[i] = joints.v[i] + gain * self.gaps[i]
             self.gaps[i] *= 1.0 - gain * dt
-        return velocity
+        joints_advance(self.sent_joints, v, dt)

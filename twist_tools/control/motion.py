@@ -12,12 +12,13 @@ from twist_tools.kinematics import Status
 from twist_tools.spatial import FloatArray
 
 HOLD_TIME = 0.1  # s within both tolerances
+RINGING = 4.0  # times the arm's lag, after the path, in which it may still swing through the goal
 TRIM_GAIN = 3.0  # 1/s
 TRIM_TIME = 3.0  # s
 STUCK_TIME = 3.0  # s; so that every goal ends, whatever holds it back
 
 # The trim begins once the arm has closed less than this share of its gap in this many seconds.
-CATCH_UP_SHARE, CATCH_UP_TIME = 0.05, 0.15
+CATCH_UP_SHARE, CATCH_UP_TIME = 0.03, 0.2
 
 
 class Motion:
@@ -39,7 +40,9 @@ class Motion:
 class Pursuit:
     """Drives a command for an accepted motion, and judges the arrival on the joint states."""
 
-    def __init__(self, command: Command, motion: Motion, plan: Plan, max_trim: float) -> None:
+    def __init__(
+        self, command: Command, motion: Motion, plan: Plan, max_trim: float, lag: float
+    ) -> None:
         self.motion = motion
         self.path = PathFollower(command, plan.points)
         self._command = command
@@ -49,6 +52,7 @@ class Pursuit:
         self._gap = np.zeros_like(self._q_goal)  # from the measured positions to the goal's
         self._closest = (math.inf, 0.0)  # the gap's length and the time, when it last shrank
         self._stuck_for = 0.0
+        self._ringing_for = RINGING * lag
         self._trimming_since = self._within_since = math.inf
 
     @property
@@ -62,6 +66,7 @@ class Pursuit:
             self._stuck_for = self._stuck_for + dt if progress == self.motion.progress else 0.0
             self.motion.progress = progress
             return
+        self._ringing_for -= dt
         if self._trimming_since < math.inf:
             trim = self._trim + TRIM_GAIN * dt * self._gap
             self._trim = np.minimum(np.maximum(trim, -self._max_trim), self._max_trim)
@@ -71,7 +76,7 @@ class Pursuit:
         """Take the measured positions. Return the outcome once there is one."""
         if self._stuck_for > STUCK_TIME:
             return Outcome(Status.TRACKING_ERROR, "the command makes no headway along its path")
-        if not self.settling:
+        if self._ringing_for >= 0.0:
             return None
         goal = self.motion.goal
         errors = goal.errors(self._command.chain.pose(q))

@@ -3,8 +3,6 @@
 import math
 from typing import Protocol
 
-import numpy as np
-
 from twist_tools.control.command import Command
 from twist_tools.control.monitor import Monitor
 from twist_tools.control.outputs import Message, Output
@@ -105,11 +103,7 @@ class Movement:
             self.law.step(dt, self.monitor.pace)
         elif self.retreats:
             if self._retreat_to is None:
-                lowest, highest = (
-                    np.minimum(command.lower, command.q),
-                    np.maximum(command.upper, command.q),
-                )
-                self._retreat_to = np.clip(self.monitor.measured, lowest, highest)
+                self._retreat_to = self.monitor.stuck_positions()
             command.approach(self._retreat_to, dt)
             self.retreats = abs(self._retreat_to - command.q).max() > 1e-4
         else:

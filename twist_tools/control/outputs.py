@@ -21,6 +21,7 @@ Message: TypeAlias = Trajectory | FloatArray
 
 GRACE = 0.03  # s by which a step may be late and still go on as planned
 HISTORY = 0.1  # s of a trajectory that lie in the past, for a controller whose clock is behind
+CLEARANCE = 2e-5  # rad or m short of its limit at which a joint under velocity control ends
 
 
 class JointOrder:
@@ -108,14 +109,15 @@ class VelocityOutput(Output):
             max_angular_speed=max(0.01, 0.98 * settings.max_angular_speed),
         )
         self._sent = Command(command.chain, cautious)
+        self._sent.lower += CLEARANCE
+        self._sent.upper -= CLEARANCE
 
     def coast(self, gap: float) -> None:
         self.command.q += self.command.v * gap
 
     def record(self, time: float, dt: float, monitor: Monitor | None) -> None:
         if monitor:
-            self._sent.q[:] = self.command.q - monitor.errors - self.command.v * dt
-            self._sent.advance(monitor.corrected_velocity(dt), dt)
+            monitor.correct(self._sent, dt)
         else:
             self._sent.brake(dt)
         self.quiet = self._sent.braking_time == 0.0

@@ -18,6 +18,7 @@ NEAR_LINE = (0.0245, math.radians(9.8))
 
 SINGULAR_VALUE = 0.02  # of the unitless Jacobian, below which a start counts as singular
 NEAR_LIMIT = 0.02  # rad
+EASING = (0.1, 0.3, 0.8)  # rad around a solution at a limit, in which to look for one that is not
 
 # No joint may swing farther than this many radians, plus this many for each radian of the goal.
 FREE_SWING, SWING_RATIO = 0.35, 4.0
@@ -80,7 +81,7 @@ def _plan(
 def _is_awkward(command: Command, q: FloatArray, position_only: bool) -> bool:
     """Tell whether a start is at a singularity or a limit."""
     weakest = clearance(command.chain, q, 3 if position_only else 6)
-    room = np.minimum(q - command.lower, command.upper - q) / command.unit
+    room = _room(command, q) / command.unit
     return bool(weakest < SINGULAR_VALUE or room.min() < NEAR_LIMIT)
 
 
@@ -107,13 +108,22 @@ def _solve(command: Command, goal: Goal, seed: FloatArray, **options: Any) -> IK
 
 def _off_limits(command: Command, goal: Goal, q: FloatArray) -> FloatArray:
     """Return a solution beside q that is off the limits, if the arm has the freedom."""
-    margin = 3 * NEAR_LIMIT * command.unit
-    inside = np.minimum(np.maximum(q, command.lower + margin), command.upper - margin)
-    if (inside == q).all():
+    margin = NEAR_LIMIT * command.unit
+    half_range = (command.upper - command.lower) / 2
+    if (_room(command, q) >= margin).all() or (half_range <= margin).any():
         return q
-    posture = q + 10 * (inside - q)
-    eased = _solve(command, goal, q, rest_posture=posture, max_joint_change=4 * margin)
-    return eased.q if eased.success else q
+    for distance in EASING:
+        inset = np.minimum(distance * command.unit, half_range)
+        seed = np.clip(q, command.lower + inset, command.upper - inset)
+        if eased := _solve(
+            command, goal, seed, max_joint_change=inset - margin, max_iterations=200
+        ):
+            return eased.q
+    return q
+
+
+def _room(command: Command, q: FloatArray) -> FloatArray:
+    return np.minimum(q - command.lower, command.upper - q)
 
 
 def _why_not(command: Command, line: Line, bounds: Bounds, trace: Trace) -> Outcome:

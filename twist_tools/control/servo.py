@@ -12,7 +12,13 @@ from cython.cimports.libc.math import INFINITY, fabs, sqrt
 from numpy.typing import ArrayLike
 
 from twist_tools.control.command import Command
-from twist_tools.control.kernels.clik import Law, clik_rates, manipulability_change
+from twist_tools.control.kernels.clik import (
+    Law,
+    clik_rates,
+    held_axes,
+    unitless,
+    weakest_gain,
+)
 from twist_tools.control.kernels.limiter import (
     Joints,
     closing_speed,
@@ -27,6 +33,8 @@ from twist_tools.control.kernels.limiter import (
     twist_ratio,
 )
 from twist_tools.kinematics.kernels.arm import arm_forward
+from twist_tools.kinematics.kernels.damped import six_dot
+from twist_tools.kinematics.kernels.pose_error import pose_error
 from twist_tools.spatial.kernels.arrays import as_items, as_pose
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import (
@@ -48,24 +56,29 @@ from twist_tools.spatial.kernels.vectors import (
     Vec3,
     mat_transpose,
     vec_load,
-    vec_norm,
-    vec_scale,
     vec_sub,
     vec_zero,
 )
 
 SERVO_GAIN = cython.declare(cython.double, 10.0)  # 1/s
+SERVO_DAMPING = cython.declare(cython.double, 1e-5)
+TURN_DAMPING = cython.declare(cython.double, 1e-2)
 
 # Shares of the acceleration limits: for changes of the twist, for planned stops, and for curves.
-CHANGE_SHARE = cython.declare(cython.double, 0.6)
+CHANGE_SHARE = cython.declare(cython.double, 0.75)
 STOP_SHARE = cython.declare(cython.double, 0.35)
 BEND_SHARE = cython.declare(cython.double, 0.3)
 
 LIMIT_MARGIN = cython.declare(cython.double, 0.01)  # rad
-SINGULAR_MARGIN = cython.declare(cython.double, 0.15)  # rad along the way in joint space
 PROBE = cython.declare(cython.double, 1e-4)  # rad, the step of the finite differences
 
-# The reference is dragged along rather than get farther ahead of the command than this.
+# The Jacobian's least singular value at which the arm halts. Far below it is only an arm that
+# started there, which may try any direction, as no slope shows the way out.
+SINGULAR_HALT = cython.declare(cython.double, 0.02)
+SINGULAR_START = cython.declare(cython.double, 0.005)
+
+# Where the damping keeps the command from following, the reference waits this far ahead of it.
+# Half as far again, the arm is braked: it would not be going where it was asked to.
 LEASH_DISTANCE = cython.declare(cython.double, 0.005)  # m
 LEASH_ANGLE = cython.declare(cython.double, 0.03)  # rad
 
@@ -81,10 +94,14 @@ class Servo:
     command: Any
     joints: Joints
     law: Law
+    rank: cython.int
+    sigma: cython.double  # the least singular value, where the command is
     T_base_reference: SE3
     twist: Vec6  # the reference's, LOCAL
     speed: cython.double  # the command's, as this left it
     wish: Vec6  # at the pivot, in the tool's axes or the base's
+    held_wish: Vec6  # the last one, if the leash held it back
+    tension: cython.double  # the share of the leash that is used
     pivot: Vec3  # in the tool's frame
     in_tool_axes: cython.bint
     has_target: cython.bint
@@ -93,15 +110,16 @@ class Servo:
 
     def __init__(self, command: Command) -> None:
         self.command, self.joints = command, joints_in(command)
-        self.law = Law(False, 1e-4, 1.0, -1.0)
-        self.obstacle = NOTHING
+        self.law = Law(False, SERVO_DAMPING, TURN_DAMPING, 1.0, -1.0)
+        self.obstacle, self.rank = NOTHING, command.rank
         self.restart()
 
     @cython.cfunc
     @cython.exceptval(check=False)
     def restart(self) -> cython.void:
         """Take the reference's pose and twist from the command."""
-        self.T_base_reference = self.tip(self.joints.q)
+        self.lead_by_leash(self.tip(self.joints.q))
+        self.held_wish = Vec6(vec_zero(), vec_zero())
         self.twist = tool_twist(self.joints, self.joints.q, self.joints.v)
         self.speed = joint_length(self.joints, self.joints.v)
 
@@ -153,7 +171,12 @@ class Servo:
         if not 1e-12 < excess < INFINITY:
             return Vec6(vec_zero(), vec_zero())
         wish = six_scale(1.0 / (excess if self.has_target else max(excess, 1.0)), wish)
-        return six_scale(self.safe_share(wish, excess if self.has_target else 1e9), wish)
+        if six_dot(unitless(self.joints, wish), self.held_wish) < 0.0:  # backing out
+            self.restart()
+        share = self.safe_share(wish, excess if self.has_target else 1e9)
+        if self.tension > 0.5:
+            self.obstacle, self.held_wish = SINGULARITY, unitless(self.joints, wish)
+        return six_scale(share * min(1.0, max(0.0, 2.0 - 2.0 * self.tension)), wish)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -171,10 +194,12 @@ class Servo:
             room = room_ahead(joints, i, joints.q[i], rates[i]) - LIMIT_MARGIN * joints.unit[i]
             if fabs(rates[i]) > 1e-4 * speed * joints.unit[i] and room < free * fabs(rates[i]):
                 obstacle, free = i, room / fabs(rates[i])
-        # Manipulability falls to zero at a singularity, so its logarithm's slope is 1 / distance.
-        slope = -manipulability_change(joints, joints.q, probe) / PROBE
-        if slope > 0.0 and 1.0 / slope - SINGULAR_MARGIN < free * speed:
-            obstacle, free = SINGULARITY, (1.0 / slope - SINGULAR_MARGIN) / speed
+        sigma = self.sigma
+        fall = (sigma - weakest_gain(joints, probe, self.rank)) / PROBE * speed  # 1/s
+        if fall > 0.0 and sigma > SINGULAR_START:
+            fall = max(fall, 0.1 * speed)  # one weak direction can hide another that falls faster
+            if sigma - SINGULAR_HALT < free * fall:
+                obstacle, free = SINGULARITY, (sigma - SINGULAR_HALT) / fall
         self.rates_for(probe, wish, bend)
         for i in range(joints.dof):
             bend[i] = (bend[i] - rates[i]) * speed / PROBE
@@ -194,12 +219,14 @@ class Servo:
         rates = cython.declare(cython.double[64])
         if joint_length(joints, joints.v) != self.speed:  # a late step has changed the command
             self.restart()
+        wish = six_scale(pace, self.allowed_wish())
         T = self.T_base_reference
         before = twist_transform(se3_inverse(self.wish_frame(T)), self.twist)
-        change = six_add_scaled(six_scale(pace, self.allowed_wish()), -1.0, before)
-        self.rates_for(joints.q, change, rates)
-        steps = largest_ratio(joints, rates, joints.acceleration) / (CHANGE_SHARE * dt)
-        if pace == 0.0 and steps <= 1.0:
+        change = six_add_scaled(wish, -1.0, before)
+        for i in range(joints.dof):
+            q[i] = joints.q[i] + joints.v[i] * dt
+        steps = self.steps_for(change, before, q, dt)
+        if (pace == 0.0 and steps <= 1.0) or self.tension > 1.5:
             self.twist = Vec6(vec_zero(), vec_zero())
             joints_brake(joints, dt)
             self.speed = joint_length(joints, joints.v)
@@ -208,12 +235,46 @@ class Servo:
         mean = six_add_scaled(before, 0.5, change)
         T = self.moved(T, mean, dt, self.moved(T, mean, 0.5 * dt, T))
         self.twist = twist_transform(self.wish_frame(T), six_add_scaled(before, 1.0, change))
-        for i in range(joints.dof):
-            q[i] = joints.q[i] + joints.v[i] * dt
         clik_rates(joints, self.law, q, T, self.twist, SERVO_GAIN, rates)
         joints_advance(joints, rates, dt)
         self.speed = joint_length(joints, joints.v)
-        self.T_base_reference = leashed(self.tip(joints.q), T)
+        self.lead_by_leash(T)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def steps_for(self, change: Vec6, twist: Vec6, q_next: cython.p_double, dt: float) -> float:
+        """Return how many steps a change of a twist needs, on top of what keeping it up takes."""
+        joints = self.joints
+        rates = cython.declare(cython.double[64])
+        rates_next = cython.declare(cython.double[64])
+        changes = cython.declare(cython.double[64])
+        self.rates_for(joints.q, twist, rates)
+        self.rates_for(q_next, twist, rates_next)
+        self.rates_for(q_next, change, changes)
+        steps = 0.0
+        for i in range(joints.dof):
+            budget = joints.acceleration[i] * dt
+            taken = (rates_next[i] - rates[i]) * (1.0 if changes[i] > 0.0 else -1.0)
+            left = max(CHANGE_SHARE * budget - taken, BEND_SHARE * budget)
+            steps = max(steps, fabs(changes[i]) / left)
+        return steps
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def lead_by_leash(self, T_base_reference: SE3) -> cython.void:
+        """Take the new reference, and damp the law by how well the tip can follow it."""
+        T_base_tip = self.tip(self.joints.q)
+        if self.joints.dof < 6:  # the orientation that it could not follow is given up
+            T_base_turned = SE3(T_base_tip.R, T_base_reference.t)
+            self.twist = twist_transform(se3_between(T_base_turned, T_base_reference), self.twist)
+            T_base_reference = T_base_turned
+        self.T_base_reference = T_base_reference
+        behind = pose_error(se3_between(T_base_reference, T_base_tip), held_axes(False))
+        self.tension = max(behind.distance / LEASH_DISTANCE, behind.angle / LEASH_ANGLE)
+        self.sigma = weakest_gain(self.joints, self.joints.q, self.rank)
+        # Under tension it needs more, or an arm that is pulled straight would buzz.
+        depth = max(0.0, 1.0 - self.sigma / SINGULAR_HALT)
+        self.law.damping = SERVO_DAMPING + depth * (1e-4 + 5e-4 * self.tension)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -221,14 +282,3 @@ class Servo:
         """Integrate a wish over a step, with the axes that it has in the step's middle."""
         twist = twist_transform(self.wish_frame(T_base_middle), wish)
         return se3_compose(T_base_tip, se3_exp(six_scale(dt, twist)))
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def leashed(T_base_tip: SE3, T_base_reference: SE3) -> SE3:
-    """Return the reference, drawn to within the leash of the tip."""
-    lead = se3_between(T_base_tip, T_base_reference)
-    turn = so3_log(lead.R)
-    omega = vec_scale(LEASH_ANGLE / max(LEASH_ANGLE, turn.angle), turn.omega)
-    shift = vec_scale(LEASH_DISTANCE / max(LEASH_DISTANCE, vec_norm(lead.t)), lead.t)
-    return se3_compose(T_base_tip, SE3(se3_exp(Vec6(vec_zero(), omega)).R, shift))

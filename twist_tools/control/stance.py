@@ -21,6 +21,8 @@ class Stance:
         self.positions: FloatArray | None = None
         self._hold = np.zeros(len(names))  # the commands that keep the joints where they are
         self._command, self._names, self._settings = command, names, settings
+        self._max_sag = np.full(len(names), settings.max_trim + UNMOVED)
+        self._max_sag[: len(command.unit)] *= command.unit
         self._received = -math.inf
         self._absence = "no joint states have come"
         self._left_at: FloatArray | None = None  # the positions when the last movement ended
@@ -73,7 +75,9 @@ class Stance:
         if self._left_at is None:
             self._hold = positions.copy()
         else:
-            moved = abs(positions - self._left_at) > UNMOVED
+            sag = self._hold - positions
+            sag[: chain.dof] -= chain.continuous * math.tau * np.round(sag[: chain.dof] / math.tau)
+            moved = (abs(positions - self._left_at) > UNMOVED) | (abs(sag) > self._max_sag)
             self._hold = np.where(moved, positions, self._hold)
             self._left_at = np.where(moved, np.inf, self._left_at)
         offset = self._hold[: chain.dof] - q

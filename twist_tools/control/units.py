@@ -16,3 +16,9 @@ def clearance(chain: Chain, q: FloatArray, rows: int = 6) -> FloatArray:
     jacobian = chain.jacobian(q) * joint_units(chain)
     jacobian[..., :3, :] /= chain.reach.size
     return np.asarray(np.linalg.svd(jacobian[..., :rows, :], compute_uv=False)[..., -1], float)
+
+
+def usual_rank(chain: Chain, rows: int) -> int:
+    """Return the rank that the Jacobian's first rows have away from singularities."""
+    jacobian = chain.jacobian(np.sqrt(np.arange(2, 2 + chain.dof)))  # at no special angles
+    return int(np.linalg.matrix_rank(jacobian[:rows] * (chain.lower < chain.upper), 1e-9))

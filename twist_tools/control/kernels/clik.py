@@ -11,7 +11,7 @@ for a redundant arm, to leave its limits; for an arm of under six joints, the or
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import isfinite
+from cython.cimports.libc.math import isfinite, sqrt
 
 from twist_tools.control.kernels.limiter import Joints, columns_apply, joint_length, room_ahead
 from twist_tools.kinematics.kernels.arm import Columns, arm_forward
@@ -23,15 +23,28 @@ from twist_tools.kinematics.kernels.pose_error import (
     pose_error,
     rate_apply,
 )
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale, twist_transform
+from twist_tools.spatial.kernels.motion import (
+    Vec6,
+    six_add_scaled,
+    six_load,
+    six_scale,
+    twist_transform,
+)
 from twist_tools.spatial.kernels.poses import SE3, se3_identity, se3_inverse
 from twist_tools.spatial.kernels.vectors import Vec3, vec_scale, vec_zero
 
+NUDGE = cython.declare(cython.double, 1e-4)
+
 # `avoidance`: how much of the joints' speed may go into leaving the limits.
+# `turn_damping`: the damping of the orientation, for an arm of under six joints.
 # `margin`: a joint this near to its limit, in rad, stays there while the others make up for it;
 # if it is negative, none does.
 Law: Any = cython.struct(
-    position_only=cython.bint, damping=cython.double, avoidance=cython.double, margin=cython.double
+    position_only=cython.bint,
+    damping=cython.double,
+    turn_damping=cython.double,
+    avoidance=cython.double,
+    margin=cython.double,
 )
 
 
@@ -77,11 +90,12 @@ def solve_in_order(
     n = joints.dof
     z = cython.declare(cython.double[64])
     first = cython.declare(Vec6[64])
-    damped_solve(columns, n, b, law.damping, z)
+    is_short = n < 6 and not law.position_only
+    damped_solve(columns, n, b, law.turn_damping if is_short else law.damping, z)
     for i in range(n):
         first[i] = columns[i]
         rates[i] = z[i] * joints.unit[i]
-    if n < 6 and not law.position_only:
+    if is_short:
         b.angular = vec_zero()
         for i in range(n):
             first[i].angular = vec_zero()
@@ -125,6 +139,10 @@ def clik_rates(
             break
         pinned = pushing
         columns[pinned] = Vec6(vec_zero(), vec_zero())
+    # An arm that is exactly straight has no reason to bend one way or the other. Give it one.
+    for i in range(joints.dof):
+        if six_dot(columns[i], columns[i]) > 0.0:
+            rates[i] += NUDGE * sqrt(six_dot(b, b)) * joints.unit[i] * (i % 3 - 1)
     return pinned
 
 
@@ -142,25 +160,24 @@ def joint_pushing(
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def needed_columns(joints: Joints, q: cython.p_double, columns: Columns) -> cython.void:
-    """Write the unitless LOCAL Jacobian; of an arm of under six joints, only its linear rows."""
+def weakest_gain(joints: Joints, q: cython.p_double, rank: cython.int) -> float:
+    """Return (Σ 1/σ²)^−½, a smooth stand-in for the unitless Jacobian's least singular value σ.
+
+    Under six joints, only the linear rows count. `rank` is theirs away from singularities: the
+    directions that the arm never has add 1/λ each to the trace of (J Jᵀ + λI)⁻¹, and are left out.
+    """
+    columns = cython.declare(Vec6[64])
+    row = cython.declare(cython.double[6])
     T_tip_base = se3_inverse(arm_forward(joints.arm, q, se3_identity(), columns))
     for i in range(joints.dof):
         columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, columns[i]))
         if joints.dof < 6:
             columns[i].angular = vec_zero()
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def manipulability_change(joints: Joints, q: cython.p_double, q_next: cython.p_double) -> float:
-    """Return the change of ln √det(J Jᵀ) over a small step, which is tr((J Jᵀ)⁻¹ ΔJ Jᵀ)."""
-    here = cython.declare(Vec6[64])
-    there = cython.declare(Vec6[64])
-    needed_columns(joints, q, here)
-    needed_columns(joints, q_next, there)
-    gram = gram_of(here, joints.dof, 1e-5)
-    change = 0.0
-    for i in range(joints.dof):
-        change += six_dot(six_add_scaled(there[i], -1.0, here[i]), gram_solve(gram, here[i]))
-    return change
+    damping = 1e-6
+    gram = gram_of(columns, joints.dof, damping)
+    trace = (rank - 6) / damping
+    for k in range(6):
+        for i in range(6):
+            row[i] = i == k
+        trace += six_dot(six_load(row, 1), gram_solve(gram, six_load(row, 1)))
+    return 1.0 / sqrt(max(trace, 1e-6))
