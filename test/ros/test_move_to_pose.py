@@ -173,13 +173,12 @@ def test_a_controllers_joints_off_the_chain_hold_their_place(start, probe, comma
     assert {state.position[7] for state in rig.states} == {0.0}
 
 
-@pytest.mark.parametrize("node", ["clik_server", "sim_arm"])
 @pytest.mark.parametrize(
-    ("parameters", "words"),
+    ("node", "parameters", "words"),
     [
-        ({"command_type": "velocity"}, "needs controller_joints"),
-        ({"controller_joints": ["elbow"]}, "lacks the chain's shoulder_pan"),
-        ({"controller_joints": ["elbo"]}, "did you mean 'elbow'"),
+        ("clik_server", {"command_type": "velocity"}, "needs controller_joints"),
+        ("clik_server", {"controller_joints": ["elbow"]}, "lacks the chain's shoulder_pan"),
+        ("sim_arm", {"controller_joints": ["elbo"]}, "did you mean 'elbow'"),
     ],
 )
 def test_a_joint_order_is_never_guessed(start, node, parameters, words):

@@ -1,5 +1,8 @@
 """clik_server and sim_arm as processes, with a probe that talks to them and records them."""
 
+import threading
+from contextlib import contextmanager
+
 import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from sensor_msgs.msg import JointState
@@ -7,6 +10,7 @@ from std_srvs.srv import Trigger
 from twist_tools_msgs.msg import LoopStatus
 from twist_tools_msgs.srv import MoveToPose
 
+from support.messages import pose_message
 from support.robots import ARMS
 from twist_tools import Status, spatial
 from twist_tools.ros.commands import TOPICS
@@ -14,15 +18,17 @@ from twist_tools.ros.commands import TOPICS
 BENT = (0.3, 0.5, 1.0, -0.4, 0.8, 0.2)  # for the demo arm
 
 # A loaded machine may hold any process up for longer than the defaults allow.
-PATIENT = {"joint_state_timeout": 2.0, "max_clock_offset": 2.0, "max_tracking_error": 3.0}
+PATIENT = {
+    "joint_state_timeout": 2.0,
+    "max_clock_offset": 2.0,
+    "max_tracking_error": 3.0,
+    "stream_timeout": 0.5,
+}
 
 
 def pose_stamped(T, frame=""):
-    message = PoseStamped()
+    message = PoseStamped(pose=pose_message(T))
     message.header.frame_id = frame
-    p, q = message.pose.position, message.pose.orientation
-    p.x, p.y, p.z = T[:3, 3].tolist()
-    q.x, q.y, q.z, q.w = spatial.quat_xyzw(T).tolist()
     return message
 
 
@@ -53,12 +59,23 @@ class Rig:
         self.mover = probe.connect(MoveToPose, "/clik_server/move_to_pose")
         self.stopper = probe.connect(Trigger, "/clik_server/stop")
         self.wait_until_ready()
-        self.commands = probe.collect(*TOPICS[command_type])
+        self.commands = []
+        self.command_subscription = probe.create_subscription(
+            *TOPICS[command_type], self.commands.append, 1000
+        )
 
     def wait_until_ready(self):
         """Wait until the server gets as far as rehearsing a goal, which is one out of reach."""
         far = spatial.pose([100, 0, 0])
-        self.probe.wait_for(lambda: self.move(far).status == Status.OUT_OF_REACH, "the arm")
+        replies = []
+
+        def rehearsed():
+            # Fast DDS drops a reply if the server has not yet discovered the client, so ask anew.
+            replies.append(self.send(far))
+            self.probe.spin_for(0.05)
+            return any(r.done() and r.result().status == Status.OUT_OF_REACH for r in replies)
+
+        self.probe.wait_for(rehearsed, "the arm")
         self.probe.wait_for(lambda: self.statuses, "a status")
 
     def q(self):
@@ -83,6 +100,25 @@ class Rig:
     def stop(self):
         return self.probe.call(self.stopper, Trigger.Request())
 
+    @contextmanager
+    def streaming(self, message):
+        """Publish a twist or a target at 100 Hz, from a thread, so that no wait here is silence."""
+        topic = "target_pose" if isinstance(message, PoseStamped) else "twist_command"
+        publisher = self.probe.create_publisher(type(message), f"/clik_server/{topic}", 1)
+        done = threading.Event()
+
+        def publish():
+            while not done.wait(0.01):
+                publisher.publish(message)
+
+        thread = threading.Thread(target=publish)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
     def wait_for_state(self, state):
         count = len(self.statuses)
         self.probe.wait_for(
@@ -96,6 +132,8 @@ class Rig:
 
     def assert_still_and_quiet(self):
         """Wait for the arm to come to rest, and see that it stays so and gets no commands."""
+        if self.server.popen.poll() is None:
+            self.wait_for_state("idle")
         self.probe.wait_for(lambda: abs(self.q() - self.q()).max() < 1e-7, "the arm to rest")
         self.probe.spin_for(0.2)
         q, count = self.q(), len(self.commands)
