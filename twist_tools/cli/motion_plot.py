@@ -57,6 +57,8 @@ def _draw_path(axes: Any, poses: FloatArray, T_base_goal: FloatArray) -> None:
     half = 0.55 * max((high - low).max(), 0.01)
     for name, middle in zip("xyz", (low + high) / 2, strict=True):
         axes.set(**{f"{name}lim": (middle - half, middle + half), f"{name}label": f"{name} (m)"})
+    dx, dy, _ = ends[1] - ends[0]
+    axes.view_init(20, np.degrees(np.arctan2(dy, dx)) - 70)  # nearly across the line
     axes.locator_params(nbins=4)
     axes.set_box_aspect((1, 1, 1), zoom=0.9)
     axes.legend(loc="upper left")
