@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from benchmarks.ik.peers import SOLVERS
+from benchmarks.ik.peers import SOLVERS, Ours
 from benchmarks.tables import progress
 
 STYLES = zip("os^vD+", ("#0b62c4", "#d95f02", "#1b9e77", "#7570b3", "#999", "#444"), strict=True)
@@ -19,7 +19,8 @@ def draw(timings, path):
         for solver, (marker, colour) in STYLE_OF.items():
             arms = [arm for arm, found in timings.items() if solver in found]
             times = [getattr(timings[arm][solver], measure) for arm in arms]
-            panel.plot(times, arms, marker, color=colour, label=solver, markersize=7)
+            layer = 3 if solver == Ours.name else 2
+            panel.plot(times, arms, marker, color=colour, label=solver, markersize=7, zorder=layer)
         panel.set(title=title, xscale="log", xlabel="µs a call from Python (less is better)")
         panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         panel.grid(color="#e4e4e4")

@@ -7,7 +7,7 @@ from typing import Any
 
 import cython
 
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
 from twist_tools.spatial.kernels.phasor import Phasor, phasor_multiply, phasor_of
 from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_compose
 from twist_tools.spatial.kernels.vectors import (
@@ -117,14 +117,3 @@ def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Col
             column = columns + segment.variable
             column[0] = six_add_scaled(column[0], segment.multiplier, twist)
     return se3_compose(T, arm.T_last_tip)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def columns_transform(T_b_a: SE3, columns: Columns, count: cython.int) -> cython.void:
-    """Move a Jacobian from a's axes and origin to b's."""
-    i: cython.int
-    for i in range(count):
-        columns[i] = twist_transform(T_b_a, columns[i])
