@@ -62,6 +62,11 @@ class Process:
         self._folder = tempfile.TemporaryDirectory(prefix="twist_tools_")
         self._log = Path(self._folder.name, "log")
         prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
+
+        def prepare() -> None:
+            os.setpgid(0, 0)  # so that a signal reaches its children too, as Ctrl-C would
+            prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
         with self._log.open("wb") as log:
             self.popen = subprocess.Popen(
                 command,
@@ -70,7 +75,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
-                preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),
+                preexec_fn=prepare,
             )
 
     @property
@@ -83,11 +88,12 @@ class Process:
 
     def stop(self, number: signal.Signals = signal.SIGINT) -> int:
         """Send a signal, kill the process if it does not end, and return its exit status."""
-        self.popen.send_signal(number)
+        if self.popen.poll() is None:
+            os.killpg(self.popen.pid, number)
         try:
             return self.popen.wait(10)
         except subprocess.TimeoutExpired:
-            self.popen.kill()
+            os.killpg(self.popen.pid, signal.SIGKILL)
             return self.popen.wait()
 
     def __enter__(self) -> "Process":
