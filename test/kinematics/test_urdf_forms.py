@@ -29,7 +29,7 @@ FORMS = {
     "byte-order mark": codecs.BOM_UTF8 + TEXT.encode(),
     "CRLF": TEXT.replace("\n", "\r\n").encode(),
     "Latin-1": declaring("ISO-8859-1"),
-    "a multi-byte encoding": declaring("GB18030"),
+    "Windows-1252": declaring("windows-1252"),
     "UTF-16": declaring("UTF-16"),
     "UTF-16 from a shell's redirection": TEXT.encode("utf-16"),
     "blank lines first": b"\n\n  " + TEXT.encode(),

@@ -47,7 +47,9 @@ def folder(tmp_path):
 @pytest.fixture
 def shell(keep, folder):
     def shell(command):
-        return keep(command, Process(["bash", "-c", f"cd {shlex.quote(str(folder))}; exec {command}"]))
+        return keep(
+            command, Process(["bash", "-c", f"cd {shlex.quote(str(folder))}; exec {command}"])
+        )
 
     return shell
 

@@ -1,6 +1,6 @@
 """From a URDF file, a xacro file or XML text to the elements that kinematics needs."""
 
-import codecs
+import io
 import os
 import re
 from collections.abc import Mapping
@@ -15,8 +15,7 @@ MAX_BYTES = 16 * 2**20
 MAX_LINKS = 10_000
 MAX_ELEMENTS = 500_000
 KEPT_DEPTH = 3  # robot, joint, origin
-DECLARATION = re.compile(r"<\?xml\s[^<>]*\?>")
-DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*?encoding\s*=\s*["']([\w.-]+)""")
+LATE_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(.{0,65536}?)(<\?xml\s[^<>]*\?>)", re.DOTALL)
 
 
 class Element(NamedTuple):
@@ -39,15 +38,13 @@ def read_document(source: Source, xacro_args: Mapping[str, object]) -> tuple[str
     label = "URDF text" if is_xml else str(source)
     try:
         if not is_xml and label.lower().endswith(".xacro"):
-            text = _expand(label, xacro_args)
+            document: str | bytes = _expand(label, xacro_args)
             label += " (expanded)"
         elif xacro_args:
             raise URDFError("xacro arguments are given, but this is not a .xacro file")
-        elif isinstance(source, bytes):
-            text = _decode(source)
         else:
-            text = str(source) if is_xml else _decode(_read(label))
-        return label, _parse(text)
+            document = source if is_xml and isinstance(source, str | bytes) else _read(label)
+        return label, _parse(document)
     except URDFError as error:
         raise URDFError(f"{label}: {error}") from None
 
@@ -67,50 +64,37 @@ def _read(path: str) -> bytes:
     return data
 
 
-def _decode(data: bytes) -> str:
-    """Decode as XML prescribes: by the byte-order mark, else the declaration, else as UTF-8."""
-    _check_size(len(data))
-    declared = DECLARED_ENCODING.search(data, 0, 4096)
-    encoding = declared[1].decode() if declared and data[:3] != codecs.BOM_UTF8 else "utf-8"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    try:
-        return data.decode(encoding)
-    except LookupError:
-        raise URDFError(f"it declares the unknown encoding {encoding!r}") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise URDFError(f"line {line} is not {encoding} text; save the file as UTF-8") from None
-
-
-def _without_declaration(text: str) -> str:
+def _declaration_first(data: bytes) -> bytes:
     """ROS allows blank lines and comments before the declaration, and expat does not."""
-    return DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text.lstrip("\ufeff"), 1)
+    return LATE_DECLARATION.sub(rb"\1\3\2", data)
 
 
 def _expand(path: str, arguments: Mapping[str, object]) -> str:
     import xacro
 
-    text = _without_declaration(_decode(_read(path)))
+    file = io.BytesIO(_declaration_first(_read(path)))
     mappings = {
         name: str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in arguments.items()
     }
     try:
         xacro.init_stacks(os.path.expanduser(path))  # includes are found beside this
-        document = xacro.parse(text)
+        document = xacro.parse(file)
         xacro.process_doc(document, mappings=mappings)
         return str(document.toxml())
     except Exception as error:  # xacro evaluates the file's own Python expressions
         raise URDFError(f"xacro failed: {' '.join(str(error).split())}") from None
 
 
-def _parse(text: str) -> Element:
+def _parse(document: str | bytes) -> Element:
     """Parse without namespaces, because real files use prefixes that they never bind."""
-    _check_size(len(text))
-    if not text.strip():
+    _check_size(len(document))
+    if not document.strip():
         raise URDFError("it is empty")
-    parser = expat.ParserCreate()
+    if isinstance(document, str):  # decoded already, whatever it declares
+        parser, data = expat.ParserCreate("utf-8"), document.encode("utf-8", "replace")
+    else:
+        parser, data = expat.ParserCreate(), document
     path = [Element("", {}, 0, [])]
     depth = 0
     limits = {"link": MAX_LINKS, "joint": MAX_LINKS, "element": MAX_ELEMENTS}
@@ -144,10 +128,16 @@ def _parse(text: str) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = enter, leave
     parser.EntityDeclHandler = refuse_entity
     try:
-        parser.Parse(_without_declaration(text).encode("utf-8", "replace"), True)
+        parser.Parse(_declaration_first(data), True)
     except expat.ExpatError as error:
         problem = expat.ErrorString(error.code)
+        if "invalid token" in problem:
+            problem += "; look for a stray & or <, or an encoding other than the declared one"
         raise URDFError(f"line {error.lineno} is not valid XML: {problem}") from None
+    except URDFError:
+        raise
+    except (LookupError, ValueError) as error:
+        raise URDFError(f"cannot read its encoding ({error}); save it as UTF-8") from None
     root = path[0].children[0]
     if root.tag != "robot":
         raise URDFError(f"its root element is <{root.tag}>; expected <robot>")
