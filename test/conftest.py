@@ -1,5 +1,6 @@
 """Fixtures for every test: the compiled package, a private ROS domain, and node processes."""
 
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,13 @@ from twist_tools.cli.processes import Process, private_domain, start_node  # noq
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """Where ROS's own tools are meant to be installed, a skip is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("TWIST_TOOLS_NO_SKIPS") and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture
