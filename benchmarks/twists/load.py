@@ -20,6 +20,7 @@ from twist_tools.ros.wire import decode, encode
 
 SOURCE, TARGETS = "link_5", ["base", "link_2", "link_8"]
 LAG = SECOND // 20  # of a message's stamp behind tf, so that no relay has to wait for it
+DEPTH = 4000  # of the subscriptions to the outputs
 MARK = 0x12345678  # seconds, by which the stamps are found in the bytes
 
 
@@ -63,7 +64,9 @@ class Load:
         self.tf = probe.create_publisher(TFMessage, "/tf", 100)
         self.input = probe.create_publisher(kind.message_type, kind.topic, 1000)
         self.outputs = [  # read directly, without an executor
-            probe.create_subscription(kind.message_type, f"{t}/{kind.topic}", print, 4000, raw=True)
+            probe.create_subscription(
+                kind.message_type, f"{t}/{kind.topic}", print, DEPTH, raw=True
+            )
             for t in TARGETS
         ]
         probe.wait_for(
@@ -115,7 +118,7 @@ class Load:
             elif next_input <= now:
                 before = before or self.cpu_seconds()
                 self.send(len(sent), sent)
-                if len(sent) % 100 == 0:
+                if count > DEPTH and len(sent) % 100 == 0:  # not otherwise: it delays an output
                     self.take(arrivals)
                 if len(sent) == count:
                     end, cpu = time.monotonic(), self.cpu_seconds() - before
