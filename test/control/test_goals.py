@@ -191,7 +191,11 @@ def test_a_joint_a_little_outside_its_limit_may_move_back_in(command_type):
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
 def test_a_goal_exactly_at_a_limit_is_reached_without_passing_it(command_type):
     simulation = simulate(DEMO, [2.8, *BENT[1:]], command_type)
-    assert simulation.move_to(DEMO.pose([3.1, *BENT[1:]]), **TIGHT).outcome.success
+    goal = DEMO.pose([3.1, *BENT[1:]])
+    if command_type != "velocity":  # which needs no trim
+        assert "no room to make up for sag" in simulation.move_to(goal).outcome.message
+    motion = simulation.move_to(goal, allow_reconfigure=True, **TIGHT)
+    assert motion.outcome.success and not motion.plan.reconfigured
     assert not limits_passed(simulation)
 
 
@@ -202,7 +206,7 @@ def test_an_arm_of_one_joint_without_a_velocity_limit_is_driven():
         "</joint></robot>"
     )
     simulation = simulate(chain, [0.0])
-    assert simulation.move_to(spatial.pose([1, 0, 0])).outcome.success
+    assert simulation.move_to(spatial.pose([0.9, 0, 0])).outcome.success
     assert not limits_passed(simulation)
 
 

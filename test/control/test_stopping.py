@@ -150,7 +150,7 @@ def test_an_exception_in_the_law_is_raised_and_the_arm_still_brakes(command_type
 def test_a_killed_driver_leaves_a_trajectory_that_stops_within_the_limits():
     for steps in range(5, 80, 5):
         simulation = simulate(DEMO, [2.8, *BENT[1:]], lag=0.0, delay=0.0)
-        simulation.driver.move_to(DEMO.pose([3.1, *BENT[1:]]), 0.0)
+        simulation.driver.move_to(DEMO.pose([3.1, *BENT[1:]]), 0.0, allow_reconfigure=True)
         simulation.run(steps / 100)
         last = simulation.samples[-1].message
         for time in simulation.now + np.arange(1, 100) / 100:

@@ -179,3 +179,13 @@ def test_a_bad_twist_is_named_and_moves_nothing():
     with pytest.raises(InvalidInputError, match="twist contains nan"):
         simulation.driver.jog([np.nan, 0, 0, 0, 0, 0], 0.0)
     assert simulation.driver.state == "idle"
+
+
+@pytest.mark.parametrize("command_type", COMMAND_TYPES)
+def test_a_jog_goes_on_after_a_late_step(command_type):
+    simulation = simulate(DEMO, BENT, command_type)
+    jog(simulation, DOWN, 0.5)
+    simulation.step(0.15)
+    jog(simulation, DOWN, 1.0)
+    twist = DEMO.jacobian(simulation.arm.q) @ simulation.arm.v
+    np.testing.assert_allclose(twist, DOWN, atol=2e-3)

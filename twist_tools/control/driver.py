@@ -44,12 +44,15 @@ class Driver:
         self.movement: Movement | None = None
         self.last = Outcome(Status.SUCCESS, "")
         """How the last goal or stream ended, or why it was refused."""
+        self._output_type = OUTPUTS[self.settings.command_type]
+        self._max_trim = self.settings.max_trim if self._output_type.holds_position else 0.0
         self._ending: tuple[Motion, Outcome] | None = None  # told when the arm is at rest
-        self._fault: Outcome | None = None  # what the movement is ending on
+        self.fault: Outcome | None = None  # what the movement is ending on
         self._stream = ""  # "jogging" or "following", while a Servo is the law
         self._heard = -math.inf  # when a stream last asked for motion
         self._locked_out = False
         self._now: float | None = None
+        self._longest_gap = max(TIME_JUMP, self.settings.joint_state_timeout)
 
     @property
     def state(self) -> str:
@@ -134,16 +137,15 @@ class Driver:
             refusal = Outcome(Status.PREEMPTED, "a stream is driving the arm; stop it first")
         if not refusal:
             braking = self._stop_before_goal()
-            motion.plan = plan = rehearse(self.command, braking.rest_position(), goal)
+            motion.plan = plan = rehearse(
+                self.command, braking.rest_position(), goal, self._max_trim
+            )
             refusal = plan.refusal
         if refusal:
             self.last = refusal
             self._conclude(motion, refusal)
             return motion
-        trims = OUTPUTS[self.settings.command_type].holds_position  # a velocity has its feedback
-        pursuit = Pursuit(
-            self.command, motion, plan, self.settings.max_trim * trims, self.settings.arm_lag
-        )
+        pursuit = Pursuit(self.command, motion, plan, self._max_trim, self.settings.arm_lag)
         movement = self._take_over(now, "a new goal")
         movement.braking, movement.law = braking if self.command.braking_time else None, pursuit
         return motion
@@ -194,8 +196,8 @@ class Driver:
 
     def fail(self, fault: Outcome, *, retreat: bool = False) -> None:
         """Stop on a fault, and refuse to move again until the arm is at rest."""
-        if self.movement and not self._fault:
-            self._fault = fault
+        if self.movement and not self.fault:
+            self.fault = fault
             self.movement.trusts_states = False
             self.movement.retreats = retreat and self.movement.output.holds_position
             self.stop(fault)
@@ -210,8 +212,7 @@ class Driver:
 
     def _tell_time(self, now: float) -> None:
         before, self._now = self._now, now
-        longest = max(TIME_JUMP, self.settings.joint_state_timeout)
-        if before is None or 0.0 <= now - before <= longest:
+        if before is None or 0.0 <= now - before <= self._longest_gap:
             return
         self._heard = now
         self.fail(Outcome(Status.STOPPED, f"time jumped by {now - before:+.3f} s"))
@@ -233,8 +234,8 @@ class Driver:
 
     def _obstacle(self, now: float) -> Outcome | None:
         """Return why nothing may start now, if so. An idle command is put where the arm is."""
-        if self._fault:
-            return Outcome(self._fault.status, f"still stopping, because {self._fault.message}")
+        if self.fault:
+            return Outcome(self.fault.status, f"still stopping, because {self.fault.message}")
         if fault := self.stance.fault(now):
             return fault
         return None if self.movement else self.stance.resume()
@@ -268,8 +269,9 @@ class Driver:
     def _take_over(self, now: float, successor: str) -> Movement:
         """End whatever is under way and tell its caller, or else begin a movement."""
         if not self.movement:
-            make_output = OUTPUTS[self.settings.command_type]
-            output = make_output(self.command, self.settings, self.order, self.stance.take_hold())
+            output = self._output_type(
+                self.command, self.settings, self.order, self.stance.take_hold()
+            )
             self.movement = Movement(self.command, output, self.settings, now)
         self._end(Outcome(Status.PREEMPTED, f"{successor} took over"))
         self._tell_caller()
@@ -287,7 +289,7 @@ class Driver:
         movement.law, self._stream, self.last = None, "", outcome
 
     def _let_go(self) -> None:
-        self.movement = self._fault = None
+        self.movement = self.fault = None
         self._tell_caller()
 
     def _tell_caller(self) -> None:

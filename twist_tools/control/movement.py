@@ -1,6 +1,5 @@
 """One spell of commanding the arm: from where it stands, through any laws, to a final hold."""
 
-import math
 from typing import Protocol
 
 from twist_tools.control.command import Command
@@ -52,7 +51,7 @@ class Movement:
         """Whether the command is to go back to the arm, so that it does not go on pushing."""
         self._retreat_to: FloatArray | None = None
         self._held_for = 0.0
-        self._period = 1.0 / settings.rate
+        self._period, self._longest_step = 1.0 / settings.rate, command.longest_step
         self.set_clock(now)
 
     @property
@@ -75,7 +74,7 @@ class Movement:
             return None
         if end - self._time > output.grace:
             self._coast(end - max(output.lookahead, self._period))
-        steps = math.ceil((end - self._time) / self.command.longest_step)
+        steps = 1 + int((end - self._time) / self._longest_step)
         dt = (end - self._time) / steps
         for _ in range(steps):
             self._steer(dt)

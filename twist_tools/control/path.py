@@ -100,7 +100,7 @@ class PathFollower:
     @cython.exceptval(check=False)
     def sample(self, table: Items, s: float, column: cython.int) -> float:
         place = min(max(s, 0.0), self.length) / self.spacing
-        k = min(cython.cast(cython.Py_ssize_t, place), table.count - 2)
+        k: cython.Py_ssize_t = min(cython.cast(cython.Py_ssize_t, place), table.count - 2)
         before = table.at(k)[column]
         return before + (place - k) * (table.at(k + 1)[column] - before)
 

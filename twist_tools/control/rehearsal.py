@@ -43,7 +43,7 @@ class Plan(NamedTuple):
     refusal: Outcome | None
 
 
-def rehearse(command: Command, q_start: FloatArray, goal: Goal) -> Plan:
+def rehearse(command: Command, q_start: FloatArray, goal: Goal, max_trim: float) -> Plan:
     """Plan the straight line to a goal, or else a move in joint space if the goal allows one."""
     line = Line(command, q_start, goal.T_base_goal, goal.position_only)
     awkward = _is_awkward(command, q_start, goal.position_only)
@@ -52,7 +52,9 @@ def rehearse(command: Command, q_start: FloatArray, goal: Goal) -> Plan:
     for law in (CAREFUL, PLAIN, *(DETOURS if awkward else ())):
         traces.append(line.trace(bounds, *law))
         if traces[-1].arrived:
-            return _plan(line, traces[-1].points)
+            points = traces[-1].points
+            cramped = None if goal.allow_reconfigure else _cramped(command, points, 0.5 * max_trim)
+            return _plan(line, points, refusal=cramped)
 
     status, reason = _why_not(command, line, bounds, traces[1])
     solution = _solve(command, goal, q_start, nearest=goal.allow_reconfigure)
@@ -124,6 +126,19 @@ def _off_limits(command: Command, goal: Goal, q: FloatArray) -> FloatArray:
 
 def _room(command: Command, q: FloatArray) -> FloatArray:
     return np.minimum(q - command.lower, command.upper - q)
+
+
+def _cramped(command: Command, points: FloatArray, margin: float) -> Outcome | None:
+    """Refuse to go so near a limit that a joint which sags could not be trimmed."""
+    before, after = (_room(command, q) / command.unit for q in (points[0], points[-1]))
+    if not (cramped := (after < margin) & (after < before - 0.1 * margin)).any():
+        return None
+    name = command.chain.joint_names[cramped.argmax()]
+    return Outcome(
+        Status.JOINT_LIMIT,
+        f"joint {name!r} would end at its limit, with no room to make up for sag; "
+        "allow_reconfigure would get there, on the straight line",
+    )
 
 
 def _why_not(command: Command, line: Line, bounds: Bounds, trace: Trace) -> Outcome:

@@ -14,8 +14,12 @@ from numpy.typing import ArrayLike
 from twist_tools.control.command import Command
 from twist_tools.control.kernels.clik import (
     Law,
+    Posture,
+    PosturePointer,
     clik_rates,
     held_axes,
+    linearise,
+    solve_in_order,
     unitless,
     weakest_gain,
 )
@@ -32,7 +36,6 @@ from twist_tools.control.kernels.limiter import (
     tool_twist,
     twist_ratio,
 )
-from twist_tools.kinematics.kernels.arm import arm_forward
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.kinematics.kernels.pose_error import pose_error
 from twist_tools.spatial.kernels.arrays import as_items, as_pose
@@ -48,7 +51,6 @@ from twist_tools.spatial.kernels.poses import (
     SE3,
     se3_between,
     se3_compose,
-    se3_identity,
     se3_inverse,
     se3_translation,
 )
@@ -95,10 +97,11 @@ class Servo:
     joints: Joints
     law: Law
     rank: cython.int
-    sigma: cython.double  # the least singular value, where the command is
+    here: Posture  # the command's
+    sigma: cython.double  # the least singular value there
     T_base_reference: SE3
     twist: Vec6  # the reference's, LOCAL
-    speed: cython.double  # the command's, as this left it
+    mark: cython.double  # of the command's state, as this left it
     wish: Vec6  # at the pivot, in the tool's axes or the base's
     held_wish: Vec6  # the last one, if the leash held it back
     tension: cython.double  # the share of the leash that is used
@@ -118,10 +121,17 @@ class Servo:
     @cython.exceptval(check=False)
     def restart(self) -> cython.void:
         """Take the reference's pose and twist from the command."""
-        self.lead_by_leash(self.tip(self.joints.q))
+        self.note_command()
+        self.lead_by_leash(self.here.T_base_tip)
         self.held_wish = Vec6(vec_zero(), vec_zero())
         self.twist = tool_twist(self.joints, self.joints.q, self.joints.v)
-        self.speed = joint_length(self.joints, self.joints.v)
+
+    @cython.cfunc
+    @cython.exceptval(check=False)
+    def note_command(self) -> cython.void:
+        linearise(self.joints, self.joints.q, cython.address(self.here))
+        self.sigma = weakest_gain(self.joints, cython.address(self.here), self.rank)
+        self.mark = mark_of(self.joints)
 
     def jog(self, twist: ArrayLike, in_tool_axes: bool, pivot: ArrayLike) -> None:
         wish, point = as_items(twist, "twist", 6, 0), as_items(pivot, "pivot", 3, 0)
@@ -140,11 +150,6 @@ class Servo:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def tip(self, q: cython.p_double) -> SE3:
-        return arm_forward(self.joints.arm, q, se3_identity(), cython.NULL)
-
-    @cython.cfunc
-    @cython.exceptval(check=False)
     def wish_frame(self, T_base_tip: SE3) -> SE3:
         """Return T_tip_wish: the frame that has the wish's axes and point."""
         if self.in_tool_axes:
@@ -153,10 +158,9 @@ class Servo:
 
     @cython.cfunc
     @cython.exceptval(check=False)
-    def rates_for(self, q: cython.p_double, wish: Vec6, rates: cython.p_double) -> cython.void:
-        T_base_tip = self.tip(q)
-        twist = twist_transform(self.wish_frame(T_base_tip), wish)
-        clik_rates(self.joints, self.law, q, T_base_tip, twist, 0.0, rates)
+    def rates_for(self, at: PosturePointer, wish: Vec6, rates: cython.p_double) -> cython.void:
+        twist = unitless(self.joints, twist_transform(self.wish_frame(at.T_base_tip), wish))
+        solve_in_order(self.joints, self.law, at.q, at.columns, twist, rates)
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -186,7 +190,7 @@ class Servo:
         rates = cython.declare(cython.double[64])
         probe = cython.declare(cython.double[64])
         bend = cython.declare(cython.double[64])
-        self.rates_for(joints.q, wish, rates)
+        self.rates_for(cython.address(self.here), wish, rates)
         speed = max(joint_length(joints, rates), 1e-12)
         obstacle, free = NOTHING, 1e9  # seconds of the whole wish up to the obstacle
         for i in range(joints.dof):
@@ -194,13 +198,17 @@ class Servo:
             room = room_ahead(joints, i, joints.q[i], rates[i]) - LIMIT_MARGIN * joints.unit[i]
             if fabs(rates[i]) > 1e-4 * speed * joints.unit[i] and room < free * fabs(rates[i]):
                 obstacle, free = i, room / fabs(rates[i])
+        there = cython.declare(Posture)
+        linearise(joints, probe, cython.address(there))
         sigma = self.sigma
-        fall = (sigma - weakest_gain(joints, probe, self.rank)) / PROBE * speed  # 1/s
+        fall = (
+            (sigma - weakest_gain(joints, cython.address(there), self.rank)) / PROBE * speed
+        )  # 1/s
         if fall > 0.0 and sigma > SINGULAR_START:
             fall = max(fall, 0.1 * speed)  # one weak direction can hide another that falls faster
             if sigma - SINGULAR_HALT < free * fall:
                 obstacle, free = SINGULARITY, (sigma - SINGULAR_HALT) / fall
-        self.rates_for(probe, wish, bend)
+        self.rates_for(cython.address(there), wish, bend)
         for i in range(joints.dof):
             bend[i] = (bend[i] - rates[i]) * speed / PROBE
         share = min(
@@ -217,7 +225,7 @@ class Servo:
         joints = self.joints
         q = cython.declare(cython.double[64])
         rates = cython.declare(cython.double[64])
-        if joint_length(joints, joints.v) != self.speed:  # a late step has changed the command
+        if mark_of(joints) != self.mark:  # a late step has changed the command
             self.restart()
         wish = six_scale(pace, self.allowed_wish())
         T = self.T_base_reference
@@ -229,7 +237,7 @@ class Servo:
         if (pace == 0.0 and steps <= 1.0) or self.tension > 1.5:
             self.twist = Vec6(vec_zero(), vec_zero())
             joints_brake(joints, dt)
-            self.speed = joint_length(joints, joints.v)
+            self.note_command()
             return
         change = six_scale(1.0 / max(1.0, steps), change)
         mean = six_add_scaled(before, 0.5, change)
@@ -237,7 +245,7 @@ class Servo:
         self.twist = twist_transform(self.wish_frame(T), six_add_scaled(before, 1.0, change))
         clik_rates(joints, self.law, q, T, self.twist, SERVO_GAIN, rates)
         joints_advance(joints, rates, dt)
-        self.speed = joint_length(joints, joints.v)
+        self.note_command()
         self.lead_by_leash(T)
 
     @cython.cfunc
@@ -248,9 +256,11 @@ class Servo:
         rates = cython.declare(cython.double[64])
         rates_next = cython.declare(cython.double[64])
         changes = cython.declare(cython.double[64])
-        self.rates_for(joints.q, twist, rates)
-        self.rates_for(q_next, twist, rates_next)
-        self.rates_for(q_next, change, changes)
+        self.rates_for(cython.address(self.here), twist, rates)
+        there = cython.declare(Posture)
+        linearise(joints, q_next, cython.address(there))
+        self.rates_for(cython.address(there), twist, rates_next)
+        self.rates_for(cython.address(there), change, changes)
         steps = 0.0
         for i in range(joints.dof):
             budget = joints.acceleration[i] * dt
@@ -263,7 +273,7 @@ class Servo:
     @cython.exceptval(check=False)
     def lead_by_leash(self, T_base_reference: SE3) -> cython.void:
         """Take the new reference, and damp the law by how well the tip can follow it."""
-        T_base_tip = self.tip(self.joints.q)
+        T_base_tip = self.here.T_base_tip
         if self.joints.dof < 6:  # the orientation that it could not follow is given up
             T_base_turned = SE3(T_base_tip.R, T_base_reference.t)
             self.twist = twist_transform(se3_between(T_base_turned, T_base_reference), self.twist)
@@ -271,7 +281,6 @@ class Servo:
         self.T_base_reference = T_base_reference
         behind = pose_error(se3_between(T_base_reference, T_base_tip), held_axes(False))
         self.tension = max(behind.distance / LEASH_DISTANCE, behind.angle / LEASH_ANGLE)
-        self.sigma = weakest_gain(self.joints, self.joints.q, self.rank)
         # Under tension it needs more, or an arm that is pulled straight would buzz.
         depth = max(0.0, 1.0 - self.sigma / SINGULAR_HALT)
         self.law.damping = SERVO_DAMPING + depth * (1e-4 + 5e-4 * self.tension)
@@ -282,3 +291,10 @@ class Servo:
         """Integrate a wish over a step, with the axes that it has in the step's middle."""
         twist = twist_transform(self.wish_frame(T_base_middle), wish)
         return se3_compose(T_base_tip, se3_exp(six_scale(dt, twist)))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def mark_of(joints: Joints) -> float:
+    """Return a number that changes when the command does."""
+    return joint_length(joints, joints.q) + joint_length(joints, joints.v)

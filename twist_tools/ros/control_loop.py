@@ -52,6 +52,8 @@ class ControlLoop:
         self._observed = -math.inf  # the steady time since which every joint was heard of
         self._clock_seen = (math.nan, 0.0)  # the ROS time, and the steady time when it was new
         self._exit_by = math.inf
+        self._log = node.get_logger()
+        self._logged: Outcome | None = None
         self._publisher = node.create_publisher(*TOPICS[settings.command_type], 10)
         joint_states.listeners.append(self._observe)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -120,6 +122,9 @@ class ControlLoop:
         if driver.movement and (fault := self._no_controller()):
             driver.fail(fault)
         self._publish(driver.step(now))
+        if driver.fault and driver.fault is not self._logged:
+            self._log.error(f"stopping: {driver.fault.message}")
+        self._logged = driver.fault
         for listener in self.listeners:
             listener()
 

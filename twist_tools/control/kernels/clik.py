@@ -47,6 +47,10 @@ Law: Any = cython.struct(
     margin=cython.double,
 )
 
+# A configuration, with its pose and its unitless LOCAL Jacobian.
+Posture: Any = cython.struct(q=cython.p_double, T_base_tip=SE3, columns=Vec6[64])
+PosturePointer: Any = cython.typedef(cython.pointer(Posture))
+
 
 @cython.cfunc
 @cython.exceptval(check=False)
@@ -160,7 +164,17 @@ def joint_pushing(
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def weakest_gain(joints: Joints, q: cython.p_double, rank: cython.int) -> float:
+def linearise(joints: Joints, q: cython.p_double, at: PosturePointer) -> cython.void:
+    at.q = q
+    at.T_base_tip = arm_forward(joints.arm, q, se3_identity(), at.columns)
+    T_tip_base = se3_inverse(at.T_base_tip)
+    for i in range(joints.dof):
+        at.columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, at.columns[i]))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def weakest_gain(joints: Joints, at: PosturePointer, rank: cython.int) -> float:
     """Return (Σ 1/σ²)^−½, a smooth stand-in for the unitless Jacobian's least singular value σ.
 
     Under six joints, only the linear rows count. `rank` is theirs away from singularities: the
@@ -168,9 +182,8 @@ def weakest_gain(joints: Joints, q: cython.p_double, rank: cython.int) -> float:
     """
     columns = cython.declare(Vec6[64])
     row = cython.declare(cython.double[6])
-    T_tip_base = se3_inverse(arm_forward(joints.arm, q, se3_identity(), columns))
     for i in range(joints.dof):
-        columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, columns[i]))
+        columns[i] = at.columns[i]
         if joints.dof < 6:
             columns[i].angular = vec_zero()
     damping = 1e-6
