@@ -231,6 +231,19 @@ def test_sag_is_trimmed_once_and_does_not_pile_up(command_type):
     assert max(ARMS["demo"].oracle().errors(s.q, goal)[0] for s in simulation.samples) < 1e-3
 
 
+@pytest.mark.parametrize("command_type", COMMAND_TYPES)
+@pytest.mark.parametrize("sluggish", [{"lag": 0.1}, {"delay": 0.1}])
+def test_an_arm_that_lags_more_than_expected_stays_where_it_arrived(command_type, sluggish):
+    for q, goal in islice(nearby_goals("demo"), 8):
+        simulation = simulate(DEMO, q, command_type, **sluggish)
+        motion = simulation.move_to(goal)
+        simulation.run(1.0)
+        assert motion.plan.refusal or motion.outcome.success
+        assert motion.plan.refusal or ARMS["demo"].oracle().confirms(
+            simulation.arm.q, goal, 1e-3, 1e-2
+        )
+
+
 def test_the_trim_is_bounded_and_the_residual_is_reported():
     simulation = simulate(DEMO, BENT, "position", {"max_trim": 0.002}, sag=1e-2)
     goal = DEMO.pose(BENT + 0.1)

@@ -8,6 +8,7 @@ from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from tf2_msgs.msg import TFMessage
 
 from support.rig import Rig, pose_stamped, twist_stamped
+from support.robots import ARMS
 from twist_tools import Status, spatial
 from twist_tools.ros.tf_source import TF_STATIC_QOS
 
@@ -94,6 +95,12 @@ def test_a_bad_message_stops_its_stream_and_is_told_of(start, probe):
                 ended = rig.wait_for_state("idle")
         assert ended.status == status and words in ended.message
         assert words in rig.server.output
+
+
+def test_a_twist_of_the_other_type_is_told_of(start, probe):
+    server = start("clik_server", ARMS["demo"].parameters)
+    probe.create_publisher(Twist, "/clik_server/twist_command", 1)
+    probe.wait_for(lambda: "publishes Twist on /clik_server/twist_command" in server.output)
 
 
 def test_a_flood_leaves_no_backlog_and_starves_nothing(start, probe):

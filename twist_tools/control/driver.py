@@ -145,7 +145,7 @@ class Driver:
             self.last = refusal
             self._conclude(motion, refusal)
             return motion
-        pursuit = Pursuit(self.command, motion, plan, self._max_trim, self.settings.arm_lag)
+        pursuit = Pursuit(self.command, motion, plan, self._max_trim, self._output_type.proof_time)
         movement = self._take_over(now, "a new goal")
         movement.braking, movement.law = braking if self.command.braking_time else None, pursuit
         return motion

@@ -121,7 +121,7 @@ class Monitor:
             self.sent, self.sent_joints = sent, joints_in(sent)
         v = cython.declare(cython.double[64])
         gap = max(largest_ratio(joints, self.gaps, joints.acceleration), 1e-12)
-        gain = closing_speed(gap, min(CORRECTION_GAIN, 0.4 / self.lag), 0.5) / gap
+        gain = closing_speed(gap, min(CORRECTION_GAIN, 0.3 / self.lag), 0.5) / gap
         for i in range(joints.dof):
             self.sent_joints.q[i] = joints.q[i] - joints.v[i] * dt - self.gaps[i]
             v[i] = joints.v[i] + gain * self.gaps[i]

@@ -11,8 +11,6 @@ from twist_tools.control.rehearsal import Plan
 from twist_tools.kinematics import Status
 from twist_tools.spatial import FloatArray
 
-HOLD_TIME = 0.1  # s within both tolerances
-RINGING = 4.0  # times the arm's lag, after the path, in which it may still swing through the goal
 TRIM_GAIN = 3.0  # 1/s
 TRIM_TIME = 3.0  # s
 STUCK_TIME = 3.0  # s; so that every goal ends, whatever holds it back
@@ -38,10 +36,13 @@ class Motion:
 
 
 class Pursuit:
-    """Drives a command for an accepted motion, and judges the arrival on the joint states."""
+    """Drives a command for an accepted motion, and judges the arrival on the joint states.
+
+    It has arrived once they have met both tolerances for `hold` seconds.
+    """
 
     def __init__(
-        self, command: Command, motion: Motion, plan: Plan, max_trim: float, lag: float
+        self, command: Command, motion: Motion, plan: Plan, max_trim: float, hold: float
     ) -> None:
         self.motion = motion
         self.path = PathFollower(command, plan.points)
@@ -52,7 +53,7 @@ class Pursuit:
         self._gap = np.zeros_like(self._q_goal)  # from the measured positions to the goal's
         self._closest = (math.inf, 0.0)  # the gap's length and the time, when it last shrank
         self._stuck_for = 0.0
-        self._ringing_for = RINGING * lag
+        self._hold = hold
         self._trimming_since = self._within_since = math.inf
 
     @property
@@ -66,7 +67,6 @@ class Pursuit:
             self._stuck_for = self._stuck_for + dt if progress == self.motion.progress else 0.0
             self.motion.progress = progress
             return
-        self._ringing_for -= dt
         if self._trimming_since < math.inf:
             trim = self._trim + TRIM_GAIN * dt * self._gap
             self._trim = np.minimum(np.maximum(trim, -self._max_trim), self._max_trim)
@@ -76,12 +76,12 @@ class Pursuit:
         """Take the measured positions. Return the outcome once there is one."""
         if self._stuck_for > STUCK_TIME:
             return Outcome(Status.TRACKING_ERROR, "the command makes no headway along its path")
-        if self._ringing_for >= 0.0:
+        if not self.settling:
             return None
         goal = self.motion.goal
         errors = goal.errors(self._command.chain.pose(q))
         self._within_since = min(self._within_since, now) if goal.is_met(*errors) else math.inf
-        if now - self._within_since >= HOLD_TIME:
+        if now - self._within_since >= self._hold:
             return Outcome(Status.SUCCESS, "arrived")
         self._gap = self._q_goal - q
         gap = math.hypot(*(self._gap / self._command.unit))

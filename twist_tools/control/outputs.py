@@ -49,6 +49,8 @@ class Output:
     """
 
     holds_position = True
+    proof_time = 0.1
+    """s for which an arm must be at its goal to count as staying there."""
     lookahead = 0.0
     """s by which the command runs ahead of the clock."""
     quiet = True
@@ -97,6 +99,7 @@ class VelocityOutput(Output):
     """For a forward velocity controller. Feedback is added, and the sum is limited once more."""
 
     holds_position = False
+    proof_time = 0.3  # under the feedback it may swing through the goal
 
     def __init__(
         self, command: Command, settings: DriveSettings, order: JointOrder, hold: FloatArray

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
@@ -62,8 +63,17 @@ class Streams:
         twist_type = Twist if settings.twist_type == "twist" else TwistStamped
         jog = partial(self._take, "jogging", self._jog)
         follow = partial(self._take, "following", self._follow)
-        node.create_subscription(twist_type, "~/twist_command", jog, QOS)
+        topic = node.create_subscription(twist_type, "~/twist_command", jog, QOS).topic_name
         node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
+        inspect = partial(self._inspect, node, topic, twist_type.__name__)
+        node.create_timer(1.0, inspect, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _inspect(self, node: Node, topic: str, expected: str) -> None:
+        """Tell of twists of the other type, which the middleware passes over in silence."""
+        for publisher in node.get_publishers_info_by_topic(topic):
+            if (kind := publisher.topic_type.rpartition("/")[2]) != expected:
+                text = f"{publisher.node_name} publishes {kind} on {topic}, not {expected}"
+                self._refusals.add("wrong type", f"{text}; see the parameter twist_type")
 
     def _take(self, kind: str, use: Callable[[Any], Outcome | None], message: Any) -> None:
         try:
