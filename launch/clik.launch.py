@@ -3,19 +3,27 @@
 from launch import LaunchDescription
 from launch_ros.actions import Node
 
-from twist_tools.ros.launching import Arguments, argument, describe, is_true, node
+from twist_tools.ros.launching import (
+    ARM_TOPICS,
+    Arguments,
+    argument,
+    describe,
+    is_true,
+    moved_under,
+    node,
+)
 
 
 def nodes(arguments: Arguments) -> list[Node]:
     robot = {name: arguments[name] for name in ("urdf", "base_link", "tip_link")}
+    if is_true(arguments, "sim"):
+        moved = moved_under("/sim", ARM_TOPICS)
+        return [node(name, arguments, robot, moved) for name in ("clik_server", "sim_arm")]
     commands = {}
     if controller := arguments["controller"].rstrip("/"):
         commands["joint_trajectory"] = f"{controller}/joint_trajectory"
         commands["joint_commands"] = f"{controller}/commands"
-    started = [node("clik_server", arguments, robot, commands)]
-    if is_true(arguments, "sim"):
-        started.append(node("sim_arm", arguments, robot, commands))
-    return started
+    return [node("clik_server", arguments, robot, commands)]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -24,6 +32,6 @@ def generate_launch_description() -> LaunchDescription:
         argument("base_link", "first link of the chain; found where there is one answer"),
         argument("tip_link", "last link of the chain; found where there is one answer"),
         argument("controller", "name of the ros2_control controller to command"),
-        argument("sim", "true to start sim_arm in place of a real arm", "false"),
+        argument("sim", "true to drive sim_arm, on topics under /sim, and no controller", "false"),
     ]
     return describe(arguments, nodes)

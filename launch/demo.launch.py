@@ -7,22 +7,11 @@ from launch import LaunchDescription
 from launch_ros.actions import Node
 
 from twist_tools import DEMO_URDF
-from twist_tools.ros.launching import Arguments, describe, node
-
-TOPICS = [
-    "base_link/twist",
-    "joint_commands",
-    "joint_states",
-    "joint_trajectory",
-    "robot_description",
-    "twist",
-    "/tf",
-    "/tf_static",
-]
+from twist_tools.ros.launching import ARM_TOPICS, Arguments, describe, moved_under, node
 
 
 def nodes(arguments: Arguments) -> list[Node]:
-    moved = {topic: f"/demo/{topic.lstrip('/')}" for topic in TOPICS}
+    moved = moved_under("/demo", [*ARM_TOPICS, "twist", "base_link/twist"])
     arm = {"urdf": str(DEMO_URDF)}
     return [
         node("sim_arm", arguments, arm, moved),

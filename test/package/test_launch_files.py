@@ -20,6 +20,14 @@ pytestmark = needs_ros2_command
 
 GOAL = spatial.pose([0.4, 0.1, 0.3], rpy=[np.pi, 0, 0])
 TRANSFORMER = "launch", "twist_tools", "twist_transformer.launch.py"
+UR5 = ARMS["ur5"]
+CLIK_ON_UR5 = ["launch", "twist_tools", "clik.launch.py"]
+CLIK_ON_UR5 += [f"{name}:={value}" for name, value in UR5.parameters.items()]
+
+
+def topics_outside(probe, namespace):
+    own = namespace, "/clik_server/", "/sim_arm/", "/diagnostics", "/parameter_events", "/rosout"
+    return [name for name, _ in probe.get_topic_names_and_types() if not name.startswith(own)]
 
 
 def move(probe, T_base_goal):
@@ -65,6 +73,7 @@ def test_every_argument_is_described(ros2, name):
         (["twist_transformer.launch.py", "target_frames:=a", "mode:=spin"], "mode is 'spin'"),
         (["clik.launch.py"], "waiting for a URDF on /robot_description"),
         (["clik.launch.py", "urdf:=nowhere.urdf"], "nowhere.urdf"),
+        (["clik.launch.py", "max_linear_speed:=0.1"], "max_linear_speed is no launch argument"),
         (["clik.launch.py", "sim:=maybe"], "sim is 'maybe'"),
         (["demo.launch.py", "params_file:=nowhere.yaml"], "'nowhere.yaml' does not exist"),
     ],
@@ -113,12 +122,25 @@ def test_clik_has_no_simulated_arm_unless_asked(ros2, probe, tmp_path):
     assert "sim_arm" not in probe.get_node_names()
 
 
-def test_clik_drives_a_named_controller(ros2, probe):
-    arguments = [f"{name}:={value}" for name, value in ARMS["ur5"].parameters.items()]
-    ros2("launch", "twist_tools", "clik.launch.py", *arguments, "controller:=arm", "sim:=true")
+def test_clik_drives_a_named_controller(ros2, start, probe):
+    start("sim_arm", UR5.parameters, "-r", "joint_trajectory:=/arm/joint_trajectory")
+    ros2(*CLIK_ON_UR5, "controller:=arm")
     reply = move(probe, GOAL)
-    assert ARMS["ur5"].oracle().confirms(reply.solution.position, GOAL, 1e-3, 1e-2), reply
-    assert probe.count_publishers("/arm/joint_trajectory") == 1
+    assert UR5.oracle().confirms(reply.solution.position, GOAL, 1e-3, 1e-2), reply
+
+
+def test_with_sim_it_keeps_off_a_real_robots_topics(ros2, probe):
+    ros2(*CLIK_ON_UR5, "controller:=arm", "sim:=true")
+    reply = move(probe, GOAL)
+    assert UR5.oracle().confirms(reply.solution.position, GOAL, 1e-3, 1e-2), reply
+    assert not topics_outside(probe, "/sim/")
+
+
+def test_a_file_for_another_node_is_refused(ros2, probe, tmp_path):
+    (tmp_path / "slow.yaml").write_text("clik:\n  ros__parameters:\n    max_linear_speed: 0.01\n")
+    process = ros2(*CLIK_ON_UR5, f"params_file:={tmp_path / 'slow.yaml'}")
+    assert process.popen.wait(60) == 1
+    assert "has no section '/**' or 'clik_server'" in process.output
 
 
 def test_the_demo_works_and_keeps_off_a_real_robots_topics(ros2, probe):
@@ -128,8 +150,6 @@ def test_the_demo_works_and_keeps_off_a_real_robots_topics(ros2, probe):
     output = relay(probe, message, "/demo/twist", "/demo/base_link/twist")
     np.testing.assert_allclose(twist_numbers(output.twist), [1, 0, 0, 0, 0, 0], atol=0.02)
 
-    own = ("/demo/", "/clik_server/", "/sim_arm/")
-    others = {name for name, _ in probe.get_topic_names_and_types() if not name.startswith(own)}
-    assert others <= {"/diagnostics", "/parameter_events", "/rosout"}
+    assert not topics_outside(probe, "/demo/")
     assert process.stop() == 0
     assert process.output.count("process has finished cleanly") == 3

@@ -1,16 +1,22 @@
 """What the launch files share."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 Arguments = Mapping[str, str]
+
+# What a simulated arm and a real one must never share.
+ARM_TOPICS = ("joint_commands", "joint_states", "joint_trajectory", "/tf", "/tf_static")
+OWN_SECTION = re.compile(r"(\*|clik_server|sim_arm|twist_transformer)['\"]?\s*:")
 
 
 def argument(name: str, description: str, default: str = "") -> DeclareLaunchArgument:
@@ -23,7 +29,11 @@ def describe(
     """Declare `arguments` and the common ones, and start the nodes that their values call for."""
 
     def start(context: LaunchContext) -> list[Node]:
-        return make_nodes(context.launch_configurations)
+        given = context.launch_configurations
+        for name in given:
+            if name.startswith("max_"):  # only a warning: it may be an including file's own
+                get_logger().warning(f"{name} is no launch argument here; set it in params_file")
+        return make_nodes(given)
 
     common = [
         argument("params_file", "YAML file of parameters; other arguments override it"),
@@ -44,6 +54,10 @@ def names(text: str) -> list[str]:
     return [name.strip("'\"") for name in text.strip("[] ").replace(",", " ").split()]
 
 
+def moved_under(namespace: str, topics: Iterable[str]) -> dict[str, str]:
+    return {topic: f"{namespace}/{topic.lstrip('/')}" for topic in topics}
+
+
 def node(
     executable: str,
     arguments: Arguments,
@@ -55,6 +69,8 @@ def node(
     file = Path(arguments["params_file"] or shipped).expanduser()
     if not file.is_file():  # launch would only warn, and start the node on its defaults
         raise FileNotFoundError(f"params_file {str(file)!r} does not exist")
+    if not OWN_SECTION.search(file.read_text("utf-8")):
+        raise ValueError(f"params_file {str(file)!r} has no section '/**' or {executable!r}")
     overrides: dict[str, Any] = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for name, value in parameters.items()
