@@ -11,6 +11,7 @@ from hypothesis import settings
 # `python -m pytest`, which colcon runs, would put the checkout before the installed package.
 ROOT = Path(__file__).resolve().parents[1]
 sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != ROOT]
+sys.path.append(str(ROOT / "test"))  # for `support`
 
 from twist_tools.cli.processes import Process, private_domain, start_node  # noqa: E402
 

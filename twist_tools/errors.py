@@ -23,6 +23,13 @@ class GimbalLockError(TwistToolsError, ArithmeticError):
         self.index = index
 
 
+def as_flag(value: object, name: str) -> bool:
+    """Check the argument `name`. Text such as "false" would otherwise count as true."""
+    if hasattr(value, "__len__") or value not in (True, False):
+        raise InvalidInputError(f"{name} is {value!r:.80}; expected True or False")
+    return bool(value)
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return a phrase that lists the known names nearest to a misspelt one."""
     from difflib import get_close_matches

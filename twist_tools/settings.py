@@ -7,9 +7,11 @@ constructs it directly; a node declares its fields as parameters (`twist_tools.r
 import math
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from twist_tools.errors import InvalidInputError
+
+S = TypeVar("S", bound="Settings")
 
 _KINDS: dict[type, tuple[type, str]] = {
     bool: (bool, "true or false"),
@@ -67,3 +69,10 @@ class Settings:
         for entry in fields(self):
             value = entry.metadata["rule"].check(entry.name, entry.type, getattr(self, entry.name))
             object.__setattr__(self, entry.name, value)
+
+    @classmethod
+    def or_default(cls: type[S], given: object) -> S:
+        """Check an optional argument that should be of this class."""
+        if given is not None and not isinstance(given, cls):
+            raise InvalidInputError(f"got a {type(given).__name__}; expected {cls.__name__}")
+        return given or cls()

@@ -114,10 +114,11 @@ def _transform(message: Any, transform: Any) -> Any:
         )
     target, source, stamp = transform.header.frame_id, transform.child_frame_id, 0
     if shape.stamped:
-        if target and source and message.header.frame_id == target != source:
+        frame = message.header.frame_id
+        if frame and source and frame != source and frame.lstrip("/") != source.lstrip("/"):
             raise InvalidInputError(
-                f"the message is in {target!r} already, and the transform takes {source!r} there; "
-                f"to go the other way, use lookup_transform({source!r}, {target!r}, ...)"
+                f"the message is in {frame!r}, but the transform takes {source!r} to {target!r}; "
+                f"expected that of lookup_transform(target, {frame!r}, ...)"
             )
         stamp = stamp_ns(message.header.stamp) or stamp_ns(transform.header.stamp)
     T_target_source = transform_pose(transform.transform)

@@ -194,6 +194,8 @@ def test_running_out_of_iterations_does_not_say_out_of_reach():
         (lambda: IKSolver(DEMO, 1e-3, [1, 2]), "orientation_tolerance is [1, 2]"),
         (lambda: IKSolver(DEMO, max_joint_change=math.nan), "max_joint_change is nan"),
         (lambda: IKSolver(DEMO, rest_posture=[0]), "rest_posture has shape (1,)"),
+        (lambda: IKSolver(DEMO, position_only="false"), "position_only is 'false'"),
+        (lambda: ARMS["demo"].chain(locked=["elbow"]), "locked is ['elbow']"),
         (lambda: IKSolver(DEMO, max_iterations=0.5), "max_iterations is 0.5"),
         (lambda: IKSolver(DEMO).solve(np.ones((4, 4))), "goal has the last row"),
         (lambda: IKSolver(DEMO).solve(np.eye(4), [0] * 7), "seed has shape (7,)"),

@@ -82,7 +82,8 @@ def test_refusals():
         (make(SIX, "camera"), edge.transform, "expected a TransformStamped"),
         (make(SIX * np.nan, "camera"), edge, "holds NaN"),
         (make(SIX, "camera"), bent, "expected a unit quaternion"),
-        (make(SIX, "base"), edge, r"lookup_transform\('camera', 'base'"),
+        (make(SIX, "base"), edge, "is in 'base', but the transform takes 'camera'"),
+        (make(SIX, "lidar"), edge, r"lookup_transform\(target, 'lidar'"),
     ]:
         with pytest.raises(InvalidInputError, match=text):
             drop_in.do_transform_twist(message, given)

@@ -18,14 +18,20 @@ def ros_is_installed() -> bool:
 
 def run(name: str) -> None:
     """Run the node class `NodeName` of the module `twist_tools.ros.node_name`."""
+    if {"-h", "--help"} & set(sys.argv[1:2]):
+        print(f"usage: {name} --ros-args [-p NAME:=VALUE] [--params-file FILE] [-r FROM:=TO]")
+        print(f"The parameters are in config/{name}.yaml and docs/reference.md.")
+        return
     if not ros_is_installed():
         sys.exit(f"{name}: {NO_ROS}")
-    from twist_tools.ros.runner import run_node
-
     try:
+        from twist_tools.ros.runner import run_node
+
         run_node(getattr(import_module(f"twist_tools.ros.{name}"), name.title().replace("_", "")))
     except TwistToolsError as error:
         sys.exit(f"{name}: {error}")
+    except KeyboardInterrupt:  # while importing, before the node has its own handler
+        pass
 
 
 def twist_transformer() -> None:

@@ -25,7 +25,7 @@ class SimulatedArm:
     """
 
     def __init__(self, chain: Chain, settings: ArmSettings | None = None, now: float = 0.0) -> None:
-        self.settings = settings = settings or ArmSettings()
+        self.settings = settings = ArmSettings.or_default(settings)
         self.order = JointOrder(chain, settings.controller_joints)
         self.speed_scaling = settings.speed_scaling
         others = [chain.robot.joints[name] for name in self.order.state_names[chain.dof :]]

@@ -37,7 +37,7 @@ class Driver:
 
     def __init__(self, chain: Chain, settings: DriveSettings | None = None) -> None:
         self.chain = chain
-        self.settings = settings or DriveSettings()
+        self.settings = DriveSettings.or_default(settings)
         self.order = JointOrder(chain, self.settings.controller_joints)
         self.command = Command(chain, self.settings)
         self.stance = Stance(self.command, self.order.state_names, self.settings)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twist_tools import spatial
-from twist_tools.errors import InvalidInputError
+from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics import Status
 from twist_tools.spatial import FloatArray
 
@@ -29,6 +29,8 @@ class Goal:
             value = getattr(self, name)
             if not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise InvalidInputError(f"{name} is {value!r}; expected a positive, finite number")
+        for name in ("position_only", "allow_reconfigure"):
+            as_flag(getattr(self, name), name)
 
     def errors(self, T_base_tip: FloatArray) -> tuple[float, float]:
         """Return a pose's distance and angle from the goal; 0 for an angle that is free."""

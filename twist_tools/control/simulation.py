@@ -31,7 +31,7 @@ class Simulation:
         self.driver = Driver(chain, drive)
         drive = self.driver.settings
         arm = replace(
-            arm or ArmSettings(),
+            ArmSettings.or_default(arm),
             command_type=drive.command_type,
             controller_joints=drive.controller_joints,
         )

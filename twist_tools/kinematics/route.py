@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from twist_tools import spatial
-from twist_tools.errors import suggest
+from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics.joint import Joint
 from twist_tools.kinematics.robot import Drive, Robot
 from twist_tools.spatial import FloatArray
@@ -61,6 +61,8 @@ class Route:
     def __init__(
         self, robot: Robot, base: str | None, tip: str | None, locked: Mapping[str, float]
     ) -> None:
+        if not isinstance(locked, Mapping):
+            raise InvalidInputError(f"locked is {locked!r:.80}; expected {{joint: position}}")
         self.robot = robot
         self.base, self.tip = _find_ends(robot, base, tip)
         self.locked = {name: _check_lock(robot, name, value) for name, value in locked.items()}

@@ -6,7 +6,7 @@ from numbers import Integral
 
 from numpy.typing import ArrayLike
 
-from twist_tools.errors import InvalidInputError
+from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics._solve import Batch, IKResult, pack_plan, solve_one
 from twist_tools.kinematics.batch import IKResults, in_chunks, usable_cores
 from twist_tools.kinematics.chain import Chain
@@ -51,12 +51,12 @@ class IKSolver:
             raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")
         if max_iterations is None:
             max_iterations = 60_000 // (len(chain.route.segments) + 4)
-        free = AXES if position_only else [free_axis or ""]
+        free = AXES if as_flag(position_only, "position_only") else [free_axis or ""]
         self.chain = chain
         self.position: Region = make_region(position_tolerance, "position_tolerance")
         self.orientation: Region = make_region(orientation_tolerance, "orientation_tolerance", free)
         self.max_joint_change = positive_numbers(max_joint_change, "max_joint_change", chain.dof)
-        self.nearest = bool(nearest)
+        self.nearest = as_flag(nearest, "nearest")
         self.rest_posture = (
             None if rest_posture is None else chain.configuration(rest_posture, "rest_posture")
         )

@@ -56,6 +56,10 @@ class ControlLoop:
         self._logged: Outcome | None = None
         self._publisher = node.create_publisher(*TOPICS[settings.command_type], 10)
         joint_states.listeners.append(self._observe)
+        node.get_logger().info(
+            f"commands go to {self._publisher.topic_name}, for at most "
+            f"{settings.max_linear_speed:g} m/s and {settings.max_angular_speed:g} rad/s"
+        )
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(1.0 / settings.rate, self._step, clock=steady)
 

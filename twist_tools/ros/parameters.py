@@ -2,15 +2,12 @@
 
 from dataclasses import fields
 from difflib import get_close_matches
-from typing import TypeVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.settings import Rule, Settings
-
-S = TypeVar("S", bound=Settings)
+from twist_tools.settings import Rule, S
 
 
 def declare(node: Node, kind: type[S]) -> S:
@@ -31,15 +28,21 @@ def declare(node: Node, kind: type[S]) -> S:
     return settings
 
 
-def refuse_misspelt(node: Node) -> None:
-    """Refuse a parameter whose name is nearly one of the node's.
+def check_unknown(node: Node) -> None:
+    """Refuse a parameter whose name is nearly one of the node's, and warn of any other.
 
-    Other unknown names pass, because a file's `/**` section may be meant for other nodes.
+    Those pass because a file's `/**` section may be meant for other nodes. A limit that is lost
+    does the most harm, so for a name that starts with `max_`, "nearly" is wider.
     """
     declared = [name for name in node.get_parameters_by_prefix("") if "." not in name]
-    for name in _overrides(node):
-        if not node.has_parameter(name) and (near := get_close_matches(name, declared, 1, 0.9)):
+    unknown = [name for name in _overrides(node) if not node.has_parameter(name)]
+    for name in unknown:
+        near = get_close_matches(name, declared, 1, 0.65 if name.startswith("max_") else 0.9)
+        near += [known for known in declared if sorted(known) == sorted(name)]
+        if near:
             raise InvalidInputError(f"unknown parameter {name!r}; did you mean {near[0]!r}?")
+    if unknown:
+        node.get_logger().warning(f"ignoring parameters that it lacks: {', '.join(unknown)}")
 
 
 def _overrides(node: Node) -> dict[str, object]:

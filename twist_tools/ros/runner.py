@@ -1,17 +1,20 @@
 """The life of a node's process: start-up errors, the executor, and a clean end."""
 
+import re
 import signal
 import time
 import traceback
 from collections.abc import Callable
 
 import rclpy
+from rclpy.exceptions import ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from twist_tools.ros.parameters import refuse_misspelt
+from twist_tools.errors import InvalidInputError
+from twist_tools.ros.parameters import check_unknown
 
 WIND_DOWN_TIMEOUT = 4.0  # s; launch escalates its signal after 5
 
@@ -20,6 +23,12 @@ _signals: list[int] = []
 
 class ToolNode(Node):
     """A node that may have something to finish before its process ends."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            super().__init__(name)
+        except ParameterException as error:  # one of rclpy's own, such as use_sim_time
+            raise InvalidInputError(f"bad parameter: {error}") from None
 
     def wind_down(self) -> bool:
         """Return True once it is safe to exit.
@@ -44,14 +53,24 @@ def make_executor() -> Executor:
     return EventsExecutor()
 
 
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        text = " ".join(re.sub(r", at \S+:\d+", "", str(error)).split())
+        if "same type" in text:
+            text += "; in a list, write every number with a point, as in [0.0, 0.1]"
+        raise InvalidInputError(f"ROS refuses the arguments: {text}") from None
+
+
 def run_node(make_node: Callable[[], ToolNode]) -> None:
     """Spin a node until Ctrl-C or SIGTERM. ROS stays up until the node has wound down."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: _signals.append(received))
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    _start_ros()
     try:
         node = make_node()
-        refuse_misspelt(node)
+        check_unknown(node)
         executor = make_executor()
         executor.add_node(node)
         try:

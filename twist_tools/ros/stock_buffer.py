@@ -1,5 +1,6 @@
 """A stock tf2_ros buffer behind the `Transforms` protocol."""
 
+from numbers import Real
 from typing import Any
 
 from rclpy.duration import Duration
@@ -36,6 +37,8 @@ class StockBuffer:
             raise InvalidInputError(
                 f"buffer is a {type(buffer).__name__}; expected a tf2_ros.Buffer or a FrameTree"
             )
+        if not (isinstance(timeout, Duration) or (isinstance(timeout, Real) and timeout < 1e9)):
+            raise InvalidInputError(f"timeout is {timeout!r}; expected seconds or a Duration")
         from tf2_ros import TransformException
 
         self._buffer = buffer
@@ -49,6 +52,8 @@ class StockBuffer:
         return 0 if target == source else stamp_ns(self._ask(target, source, 0).header.stamp)
 
     def _ask(self, target: str, source: str, stamp: int) -> Any:
+        if not (isinstance(target, str) and isinstance(source, str)):
+            raise InvalidInputError(f"the frames are {target!r} and {source!r}; expected text")
         try:
             return self._buffer.lookup_transform(
                 target.removeprefix("/"),

@@ -26,10 +26,10 @@ class TransformerSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         targets = tuple(frame.strip().removeprefix("/") for frame in self.target_frames)
-        if not targets or not all(targets):
+        if not targets or not all(targets) or "," in "".join(targets):
             raise InvalidInputError(
                 f"target_frames is {list(self.target_frames)}; "
-                "expected the names of one or more frames, as in [base_link]"
+                "expected the names of one or more frames, as in [base_link, odom]"
             )
         object.__setattr__(self, "target_frames", targets)
         if self.output_topics and len(self.output_topics) != len(targets):
