@@ -27,7 +27,8 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.frames import FrameTree
 from twist_tools.frames.conversion import Conversion
 from twist_tools.ros import message_objects
-from twist_tools.ros.stock_buffer import StockBuffer, stamp_ns, transform_pose
+from twist_tools.ros.geometry import stamp_ns, transform_pose
+from twist_tools.ros.stock_buffer import StockBuffer
 
 Message = TypeVar("Message")
 

@@ -10,11 +10,12 @@ from trajectory_msgs.msg import JointTrajectory
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
 from benchmarks.tables import progress, table, verdict
-from support.probe import Probe
-from support.rig import Rig, pose_stamped
+from support.rig import Rig
 from support.robots import random_configurations
 from twist_tools import spatial
 from twist_tools.cli.processes import private_domain, start_node
+from twist_tools.ros.geometry import pose_stamped
+from twist_tools.ros.probe import Probe
 
 
 def pin_to(pid, cores):

@@ -8,13 +8,12 @@ import time
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import PoseStamped
 from twist_tools_msgs.srv import SolveIK
 
 from benchmarks.tables import progress, table, verdict
-from support.messages import pose_message
 from support.robots import ARMS, random_configurations
 from twist_tools.cli.processes import Process, private_domain, start_node
+from twist_tools.ros.geometry import pose_stamped
 from twist_tools.ros.runner import make_executor
 
 CALLS = 3000
@@ -36,7 +35,7 @@ def round_trips(arm, count):
     """Return the times in µs of the calls to each service."""
     chain = arm.chain()
     goals = chain.pose(random_configurations(chain, count))
-    requests = [SolveIK.Request(goal=PoseStamped(pose=pose_message(T))) for T in goals]
+    requests = [SolveIK.Request(goal=pose_stamped(T)) for T in goals]
     node = rclpy.create_node("caller")
     executor = make_executor()
     executor.add_node(node)

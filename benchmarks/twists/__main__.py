@@ -19,6 +19,7 @@ import numpy as np
 from benchmarks.tables import progress, table, verdict
 from benchmarks.twists import baseline
 from benchmarks.twists.load import loaded, take_turns
+from support.soak import memory_mb
 from support.twists import make, six_of, transform
 from twist_tools import FrameTree, spatial, tf2_geometry_msgs
 from twist_tools.ros.message_kinds import KINDS
@@ -111,7 +112,7 @@ def soak(minutes=10):
         for minute in range(1, minutes + 1):
             progress(f"minute {minute}")
             run = load.run(RATE, 60, grace=1.0)
-            sizes.append(load.memory_mb())
+            sizes.append(memory_mb(load.process))
             rows.append([str(minute), f"{sizes[-1]:.1f} MB", f"{run.cpu:.1%}", str(run.lost)])
     header = ["minute", "memory", "CPU", "outputs lost"]
     table(f"300 frames at 100 Hz, messages at {RATE} Hz", header, rows)

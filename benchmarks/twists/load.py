@@ -1,6 +1,5 @@
 """Feeds a relay with transforms and messages, and measures what it costs and gives."""
 
-import re
 import sys
 import time
 from contextlib import contextmanager
@@ -11,11 +10,11 @@ import numpy as np
 from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
-from support.probe import Probe
 from support.twists import SECOND, make, transform
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
 from twist_tools.ros.message_kinds import KINDS
+from twist_tools.ros.probe import Probe
 from twist_tools.ros.wire import decode, encode
 
 SOURCE, TARGETS = "link_5", ["base", "link_2", "link_8"]
@@ -83,10 +82,6 @@ class Load:
 
     def cpu_seconds(self):
         return time.clock_gettime(~self.process.popen.pid << 3 | 2)  # Linux's clock of a process
-
-    def memory_mb(self):
-        status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
 
     def take(self, arrivals):
         for output in self.outputs:

@@ -13,10 +13,11 @@ from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 from twist_tools_msgs.srv import MoveToPose
 
-from support.rig import BENT, Rig, pose_stamped, twist_stamped
+from support.rig import BENT, Rig
 from support.robots import ARMS
 from twist_tools import Status, spatial
 from twist_tools.cli.processes import Process
+from twist_tools.ros.geometry import pose_stamped, twist_stamped
 from twist_tools.ros.replies import QOS
 
 DEMO = ARMS["demo"]

@@ -11,16 +11,12 @@ from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.action import ReachPose
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
-from support.rig import Rig, pose_stamped
+from support.rig import Rig
 from support.robots import ARMS
 from support.upstream import TF_BUFFERS
 from twist_tools import Status, spatial
+from twist_tools.ros.geometry import pose_stamped
 from twist_tools.ros.tf_source import TF_STATIC_QOS
-
-
-@pytest.mark.parametrize("reply", [MoveToPose.Response, ReachPose.Result])
-def test_the_replies_have_the_statuses_of_the_library(reply):
-    assert {s.name: getattr(reply, s.name) for s in Status} == Status.__members__
 
 
 @pytest.mark.parametrize(

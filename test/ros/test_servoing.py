@@ -7,9 +7,10 @@ import numpy as np
 from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from tf2_msgs.msg import TFMessage
 
-from support.rig import Rig, pose_stamped, twist_stamped
+from support.rig import Rig
 from support.robots import ARMS
 from twist_tools import Status, spatial
+from twist_tools.ros.geometry import pose_stamped, twist_stamped
 from twist_tools.ros.tf_source import TF_STATIC_QOS
 
 

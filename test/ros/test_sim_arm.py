@@ -16,7 +16,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from support.robots import ARMS
 from twist_tools import FrameTree, InvalidInputError
 from twist_tools.ros.commands import read_trajectory
-from twist_tools.ros.stock_buffer import stamp_ns, xyz_xyzw
+from twist_tools.ros.geometry import stamp_ns, xyz_xyzw
 from twist_tools.ros.tf_source import TF_STATIC_QOS
 from twist_tools.ros.trajectory_wire import encode_trajectory
 

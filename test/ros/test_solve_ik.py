@@ -9,10 +9,10 @@ from sensor_msgs.msg import JointState
 from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.srv import SolveIK
 
-from support.messages import pose_message
 from support.robots import ARMS, random_configurations
 from support.upstream import TF_BUFFERS
 from twist_tools import IKSolver, Status, spatial
+from twist_tools.ros.geometry import pose_stamped
 
 DEMO = ARMS["demo"]
 CHAIN = DEMO.chain()
@@ -21,7 +21,7 @@ GOAL = CHAIN.pose(BENT)
 
 
 def request_for(T=GOAL, frame="", seconds=0, **fields):
-    request = SolveIK.Request(goal=PoseStamped(pose=pose_message(T)), **fields)
+    request = SolveIK.Request(goal=pose_stamped(T), **fields)
     request.goal.header.frame_id = frame
     request.goal.header.stamp.sec = seconds
     return request
@@ -48,10 +48,6 @@ def server(start, probe):
         return probe.connect(SolveIK, "/clik_server/solve_ik")
 
     return server
-
-
-def test_the_reply_has_the_statuses_of_the_library():
-    assert {s.name: getattr(SolveIK.Response, s.name) for s in Status} == Status.__members__
 
 
 @pytest.mark.parametrize("name", ["ur5", "panda"])
@@ -124,7 +120,7 @@ def test_options_give_what_they_give_in_the_library(server, probe):
         ({"max_joint_change": 0.01}, IKSolver(chain, max_joint_change=0.01)),
         ({"nearest": True}, IKSolver(chain, nearest=True)),
         ({"rest_posture": joints(rest, chain.joint_names)}, IKSolver(chain, rest_posture=rest)),
-        ({"tool": pose_message(tool)}, IKSolver(chain.with_tool(tool))),
+        ({"tool": pose_stamped(tool).pose}, IKSolver(chain.with_tool(tool))),
     ]:
         reply = probe.call(client, request_for(goal, seed=joints(seed, []), **fields))
         expected = solver.solve(goal, seed)

@@ -4,16 +4,16 @@ import threading
 from contextlib import contextmanager
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, TwistStamped
+from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from twist_tools_msgs.msg import LoopStatus
 from twist_tools_msgs.srv import MoveToPose
 
-from support.messages import pose_message
 from support.robots import ARMS
 from twist_tools import Status, spatial
 from twist_tools.ros.commands import TOPICS
+from twist_tools.ros.geometry import pose_stamped
 
 BENT = (0.3, 0.5, 1.0, -0.4, 0.8, 0.2)  # for the demo arm
 
@@ -24,20 +24,6 @@ PATIENT = {
     "max_tracking_error": 3.0,
     "stream_timeout": 0.5,
 }
-
-
-def pose_stamped(T, frame=""):
-    message = PoseStamped(pose=pose_message(T))
-    message.header.frame_id = frame
-    return message
-
-
-def twist_stamped(twist, frame=""):
-    message = TwistStamped()
-    message.header.frame_id = frame
-    v, w = message.twist.linear, message.twist.angular
-    v.x, v.y, v.z, w.x, w.y, w.z = map(float, twist)
-    return message
 
 
 class Rig:

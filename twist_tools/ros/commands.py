@@ -15,7 +15,7 @@ from twist_tools.control.outputs import Message
 from twist_tools.control.settings import ControllerSettings
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
-from twist_tools.ros.stock_buffer import stamp_ns
+from twist_tools.ros.geometry import stamp_ns
 from twist_tools.ros.trajectory_wire import encode_trajectory
 from twist_tools.spatial import FloatArray
 

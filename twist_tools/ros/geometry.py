@@ -40,3 +40,20 @@ def pose_numbers(pose: Pose) -> tuple[float, ...]:
 def twist_numbers(twist: Any) -> tuple[float, ...]:
     v, w = twist.linear, twist.angular
     return v.x, v.y, v.z, w.x, w.y, w.z
+
+
+def stamp_ns(stamp: Any) -> int:
+    """Return a builtin_interfaces/Time in nanoseconds."""
+    return stamp.sec * 1_000_000_000 + stamp.nanosec
+
+
+def xyz_xyzw(transform: Any) -> tuple[float, ...]:
+    """Return a geometry_msgs/Transform's seven numbers."""
+    t, q = transform.translation, transform.rotation
+    return t.x, t.y, t.z, q.x, q.y, q.z, q.w
+
+
+def transform_pose(transform: Any) -> FloatArray:
+    """Return a geometry_msgs/Transform as T_parent_child."""
+    numbers = xyz_xyzw(transform)
+    return spatial.pose(numbers[:3], quat_xyzw=numbers[3:])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import Pose, PoseStamped
+from geometry_msgs.msg import PoseStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
@@ -14,8 +14,8 @@ from twist_tools import spatial
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.kinematics import Status
+from twist_tools.ros.geometry import pose_numbers, stamp_ns
 from twist_tools.ros.replies import when_ready
-from twist_tools.ros.stock_buffer import stamp_ns
 from twist_tools.ros.tf_source import TfSource
 from twist_tools.spatial import FloatArray
 
@@ -23,11 +23,6 @@ MAX_WAITING = 1000
 POLL_PERIOD = 0.01  # s, while any goal waits
 FIELDS = (*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "xyzw"))
 UNFILLED = ((0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0), (0.0,) * 7)
-
-
-def pose_numbers(pose: Pose) -> tuple[float, ...]:
-    p, q = pose.position, pose.orientation
-    return p.x, p.y, p.z, q.x, q.y, q.z, q.w
 
 
 def checked_pose(numbers: tuple[float, ...], name: str) -> FloatArray:

@@ -13,7 +13,8 @@ from twist_tools_msgs.srv import SolveIK
 
 from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics import Chain, IKResult, IKSolver, Status
-from twist_tools.ros.goals import UNFILLED, GoalResolver, checked_pose, pose_numbers, read_goal
+from twist_tools.ros.geometry import pose_numbers
+from twist_tools.ros.goals import UNFILLED, GoalResolver, checked_pose, read_goal
 from twist_tools.ros.joint_states import JointStates
 from twist_tools.ros.replies import serve
 from twist_tools.settings import Settings, setting

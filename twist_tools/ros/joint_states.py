@@ -10,7 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from twist_tools.kinematics import Chain
-from twist_tools.ros.stock_buffer import stamp_ns
+from twist_tools.ros.geometry import stamp_ns
 from twist_tools.ros.tally import Tally
 
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # suits every publisher

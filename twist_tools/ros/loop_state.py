@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -10,6 +11,7 @@ from twist_tools_msgs.msg import LoopStatus
 
 from twist_tools import spatial
 from twist_tools.ros.control_loop import ControlLoop
+from twist_tools.ros.geometry import pose_stamped, twist_stamped
 from twist_tools.settings import Settings, setting
 from twist_tools.spatial import FloatArray
 
@@ -63,19 +65,16 @@ class LoopState:
             self._before = (time, T_base_tool)
 
     def _publish_pose(self, time: float, T_base_tool: FloatArray) -> None:
-        message = PoseStamped(header=self._header(time))
-        p, q = message.pose.position, message.pose.orientation
-        p.x, p.y, p.z = T_base_tool[:3, 3].tolist()
-        q.x, q.y, q.z, q.w = spatial.quat_xyzw(T_base_tool).tolist()
+        message = pose_stamped(T_base_tool)
+        message.header = self._header(time)
         self._poses.publish(message)
 
     def _publish_twist(
         self, then: float, T_base_then: FloatArray, time: float, T_base_tool: FloatArray
     ) -> None:
         """Difference two poses, as many drivers report no velocities."""
-        message = TwistStamped(header=self._header(time))
-        v, w = message.twist.linear, message.twist.angular
+        shift = (T_base_tool - T_base_then)[:3, 3]
         turn = spatial.log6(T_base_tool @ spatial.inverse(T_base_then))[3:]
-        v.x, v.y, v.z = ((T_base_tool - T_base_then)[:3, 3] / (time - then)).tolist()
-        w.x, w.y, w.z = (turn / (time - then)).tolist()
+        message = twist_stamped(np.concatenate([shift, turn]) / (time - then))
+        message.header = self._header(time)
         self._twists.publish(message)

@@ -13,13 +13,13 @@ from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
 
-from twist_tools import spatial
 from twist_tools.control import ArmSettings, SimulatedArm
 from twist_tools.errors import InvalidInputError, URDFError
 from twist_tools.kinematics import Chain, Joint
 from twist_tools.kinematics.robot import Drive
 from twist_tools.ros.commands import TOPICS, NodeTime, read_trajectory, require_joint_order
 from twist_tools.ros.description import DescriptionSettings, load_chain
+from twist_tools.ros.geometry import fill_pose
 from twist_tools.ros.parameters import declare
 from twist_tools.ros.runner import ToolNode
 from twist_tools.ros.tally import Tally
@@ -115,8 +115,6 @@ class ArmTransforms:
 
 
 def _filled(message: TransformStamped, T_parent_child: FloatArray, stamp: Time) -> TransformStamped:
-    t, q = message.transform.translation, message.transform.rotation
-    t.x, t.y, t.z = T_parent_child[:3, 3].tolist()
-    q.x, q.y, q.z, q.w = spatial.quat_xyzw(T_parent_child).tolist()
+    fill_pose(message.transform.translation, message.transform.rotation, T_parent_child)
     message.header.stamp = stamp
     return message

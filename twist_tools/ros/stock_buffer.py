@@ -6,27 +6,10 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.time import Time
 
-from twist_tools import spatial
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
+from twist_tools.ros.geometry import stamp_ns, transform_pose
 from twist_tools.spatial import FloatArray
-
-
-def stamp_ns(stamp: Any) -> int:
-    """Return a builtin_interfaces/Time in nanoseconds."""
-    return stamp.sec * 1_000_000_000 + stamp.nanosec
-
-
-def xyz_xyzw(transform: Any) -> tuple[float, ...]:
-    """Return a geometry_msgs/Transform's seven numbers."""
-    t, q = transform.translation, transform.rotation
-    return t.x, t.y, t.z, q.x, q.y, q.z, q.w
-
-
-def transform_pose(transform: Any) -> FloatArray:
-    """Return a geometry_msgs/Transform as T_parent_child."""
-    numbers = xyz_xyzw(transform)
-    return spatial.pose(numbers[:3], quat_xyzw=numbers[3:])
 
 
 class StockBuffer:

@@ -17,6 +17,7 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.kinematics import Status
 from twist_tools.ros.control_loop import ControlLoop
+from twist_tools.ros.geometry import twist_numbers
 from twist_tools.ros.goals import GoalResolver, read_goal
 from twist_tools.ros.tally import Tally
 from twist_tools.ros.tf_source import TfSource
@@ -93,8 +94,7 @@ class Streams:
         frame = self._settings.command_frame
         if isinstance(message, TwistStamped):
             frame, message = message.header.frame_id or frame, message.twist
-        v, w = message.linear, message.angular
-        numbers = (v.x, v.y, v.z, w.x, w.y, w.z)
+        numbers = twist_numbers(message)
         if not all(abs(number) < 1e100 for number in numbers):
             raise InvalidInputError(f"the twist is {numbers}; expected finite numbers")
         twist, now = self._scales * numbers, self._loop.time.now()

@@ -21,7 +21,8 @@ from tf2_msgs.msg import TFMessage
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import FrameTree
 from twist_tools.frames.types import BAD_TRANSFORM, TIME_JUMP
-from twist_tools.ros.stock_buffer import StockBuffer, stamp_ns, xyz_xyzw
+from twist_tools.ros.geometry import stamp_ns, xyz_xyzw
+from twist_tools.ros.stock_buffer import StockBuffer
 from twist_tools.ros.tally import Tally
 from twist_tools.ros.wire import decode_transforms
 from twist_tools.settings import Settings, setting

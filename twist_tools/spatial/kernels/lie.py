@@ -16,13 +16,11 @@ from twist_tools.spatial.kernels.vectors import (
     Mat3,
     Vec3,
     mat_add,
-    mat_apply,
     mat_diagonal,
     mat_multiply,
     mat_outer,
     mat_skew,
     mat_store,
-    vec_add,
     vec_add_scaled,
     vec_cross,
     vec_dot,
@@ -152,15 +150,6 @@ def se3_jlog_from(rotation: RotationLog, t: Vec3) -> Triangular:
     )
     diagonal = so3_jlog(rotation)
     return Triangular(diagonal, mat_multiply(linear_by_omega, diagonal))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def triangular_apply(M: Triangular, a: Vec6) -> Vec6:
-    linear = vec_add(mat_apply(M.diagonal, a.linear), mat_apply(M.corner, a.angular))
-    return Vec6(linear, mat_apply(M.diagonal, a.angular))
 
 
 @cython.cfunc
