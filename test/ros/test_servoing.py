@@ -113,7 +113,8 @@ def test_a_flood_leaves_no_backlog_and_starves_nothing(start, probe):
     for _ in range(30_000):
         publisher.publish(message)
     seconds = time.monotonic() - began
-    assert rig.wait_for_state("idle").status == Status.STOPPED
+    # The statuses from before the flood are still unread, and idle too.
+    probe.wait_for(lambda: rig.statuses[-1].status == Status.STOPPED, "the stream's end")
     rig.assert_still_and_quiet()
     assert 0 < (before - rig.pose())[2, 3] < 0.02 * (seconds + 2.0)
     assert rig.move(before).success

@@ -15,7 +15,13 @@ from cython.cimports.libc.math import isfinite, sqrt
 
 from twist_tools.control.kernels.limiter import Joints, columns_apply, joint_length, room_ahead
 from twist_tools.kinematics.kernels.arm import Columns, arm_forward
-from twist_tools.kinematics.kernels.damped import damped_solve, gram_of, gram_solve, six_dot
+from twist_tools.kinematics.kernels.damped import (
+    factored_solve,
+    gram_factors,
+    gram_of,
+    gram_solve,
+    six_dot,
+)
 from twist_tools.kinematics.kernels.pose_error import (
     GoalAxes,
     error_rate,
@@ -95,7 +101,8 @@ def solve_in_order(
     z = cython.declare(cython.double[64])
     first = cython.declare(Vec6[64])
     is_short = n < 6 and not law.position_only
-    damped_solve(columns, n, b, law.turn_damping if is_short else law.damping, z)
+    factors = gram_factors(gram_of(columns, n, law.turn_damping if is_short else law.damping))
+    factored_solve(columns, n, b, factors, z)
     for i in range(n):
         first[i] = columns[i]
         rates[i] = z[i] * joints.unit[i]
@@ -103,6 +110,7 @@ def solve_in_order(
         b.angular = vec_zero()
         for i in range(n):
             first[i].angular = vec_zero()
+        factors = gram_factors(gram_of(first, n, law.damping))
     elif n > (3 if law.position_only else 6):
         effort = law.avoidance * joint_length(joints, rates)
         for i in range(n):
@@ -110,7 +118,7 @@ def solve_in_order(
             z[i] = effort * limit_aversion(joints, i, q[i]) if moves else 0.0
     else:
         return
-    damped_solve(first, n, six_add_scaled(b, -1.0, columns_apply(first, n, z)), law.damping, rates)
+    factored_solve(first, n, six_add_scaled(b, -1.0, columns_apply(first, n, z)), factors, rates)
     for i in range(n):
         rates[i] = (rates[i] + z[i]) * joints.unit[i]
 
@@ -187,10 +195,10 @@ def weakest_gain(joints: Joints, at: PosturePointer, rank: cython.int) -> float:
         if joints.dof < 6:
             columns[i].angular = vec_zero()
     damping = 1e-6
-    gram = gram_of(columns, joints.dof, damping)
+    factors = gram_factors(gram_of(columns, joints.dof, damping))
     trace = (rank - 6) / damping
     for k in range(6):
         for i in range(6):
             row[i] = i == k
-        trace += six_dot(six_load(row, 1), gram_solve(gram, six_load(row, 1)))
+        trace += six_dot(six_load(row, 1), gram_solve(factors, six_load(row, 1)))
     return 1.0 / sqrt(max(trace, 1e-6))

@@ -28,6 +28,9 @@ Gram: Any = cython.struct(linear=Mat3, corner=Mat3, angular=Mat3)
 # The factors L D Lᵀ of a symmetric 3×3 matrix: L's entries below its diagonal of ones, and 1/D.
 Factors: Any = cython.struct(yx=cython.double, zx=cython.double, zy=cython.double, scales=Vec3)
 
+# Those of a Gram's linear block and of its Schur complement, with W = L⁻¹ corner and (D⁻¹ W)ᵀ.
+GramFactors: Any = cython.struct(top=Factors, W=Mat3, multipliers=Mat3, bottom=Factors)
+
 
 @cython.cfunc
 @cython.inline
@@ -100,17 +103,40 @@ def gram_of(columns: Columns, count: cython.int, damping: float) -> Gram:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def gram_solve(gram: Gram, b: Vec6) -> Vec6:
-    """Return gram⁻¹ b, by factoring the linear block and then its Schur complement."""
+def gram_factors(gram: Gram) -> GramFactors:
     top = factors_of(gram.linear)
     B = gram.corner
     W = Mat3(substitute_down(top, B.x), substitute_down(top, B.y), substitute_down(top, B.z))
     multipliers = mat_transpose(mat_weigh(top.scales, W))
     bottom = factors_of(mat_add(gram.angular, mat_scale(-1.0, mat_multiply(multipliers, W))))
+    return GramFactors(top, W, multipliers, bottom)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def gram_solve(factors: GramFactors, b: Vec6) -> Vec6:
+    """Return gram⁻¹ b."""
+    top, bottom = factors.top, factors.bottom
     linear = substitute_down(top, b.linear)
-    remainder = vec_sub(b.angular, mat_apply(multipliers, linear))
+    remainder = vec_sub(b.angular, mat_apply(factors.multipliers, linear))
     angular = substitute_up(bottom, substitute_down(bottom, remainder))
-    return Vec6(substitute_up(top, vec_sub(linear, mat_apply(W, angular))), angular)
+    return Vec6(substitute_up(top, vec_sub(linear, mat_apply(factors.W, angular))), angular)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def factored_solve(
+    columns: Columns, count: cython.int, b: Vec6, factors: GramFactors, x: cython.p_double
+) -> cython.void:
+    """Write x = Jᵀ gram⁻¹ b."""
+    y = gram_solve(factors, b)
+    i: cython.int
+    for i in range(count):
+        x[i] = six_dot(columns[i], y)
 
 
 @cython.cfunc
@@ -121,7 +147,4 @@ def damped_solve(
     columns: Columns, count: cython.int, b: Vec6, damping: float, x: cython.p_double
 ) -> cython.void:
     """Write the x that minimises ‖J x − b‖² + λ ‖x‖², for λ > 0. A zero column gets x = 0."""
-    y = gram_solve(gram_of(columns, count, damping), b)
-    i: cython.int
-    for i in range(count):
-        x[i] = six_dot(columns[i], y)
+    factored_solve(columns, count, b, gram_factors(gram_of(columns, count, damping)), x)
