@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
@@ -63,6 +64,22 @@ def _start_ros() -> None:
         raise InvalidInputError(f"ROS refuses the arguments: {text}") from None
 
 
+def _spin_until_signalled(executor: Executor, node: Node) -> None:
+    """Spin in long calls, with a timer that gives Python's signal handlers their turn.
+
+    The events executor's plain spin() can hang, and each call of the other leaks a few bytes.
+    """
+    ended = Future()
+
+    def check() -> None:
+        if _signals and not ended.done():
+            ended.set_result(True)
+
+    node.create_timer(0.05, check, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    while not _signals:
+        executor.spin_until_future_complete(ended, timeout_sec=3600.0)
+
+
 def run_node(make_node: Callable[[], ToolNode]) -> None:
     """Spin a node until Ctrl-C or SIGTERM. ROS stays up until the node has wound down."""
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -74,9 +91,7 @@ def run_node(make_node: Callable[[], ToolNode]) -> None:
         executor = make_executor()
         executor.add_node(node)
         try:
-            while not _signals:
-                # The events executor's plain spin() can hang, and never yields to signal handlers.
-                executor.spin_until_future_complete(Future(), timeout_sec=0.05)
+            _spin_until_signalled(executor, node)
         finally:
             deadline = time.monotonic() + WIND_DOWN_TIMEOUT
             while not node.wind_down() and time.monotonic() < deadline:
