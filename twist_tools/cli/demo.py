@@ -16,6 +16,9 @@ from twist_tools.cli import reach
 from twist_tools.cli.nodes import NO_ROS, ros_is_installed
 from twist_tools.spatial import FloatArray
 
+# A busy machine may hold the simulated arm up for longer than a real one would be allowed.
+PATIENCE = {"joint_state_timeout": 2.0, "max_clock_offset": 2.0}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -51,7 +54,10 @@ def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray]) -> int:
     with ExitStack() as stack:
         domain = stack.enter_context(private_domain())
         print(f"Starting the nodes on loopback, in ROS domain {domain}.", flush=True)
-        nodes = [stack.enter_context(start_node(name, arm)) for name in ("sim_arm", "clik_server")]
+        nodes = [
+            stack.enter_context(start_node("sim_arm", arm)),
+            stack.enter_context(start_node("clik_server", arm | PATIENCE)),
+        ]
         for mode in MODES:
             twists = {"target_frames": [chain.base], "output_topics": [mode], "mode": mode}
             node = start_node("twist_transformer", twists, "-r", f"__node:={mode}")
