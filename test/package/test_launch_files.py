@@ -4,16 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
-from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
 from support.graph import parameters_of
 from support.robots import ARMS
+from support.twists import Broadcaster
 from support.upstream import needs_ros2_command
 from twist_tools import DEMO_URDF, Status, spatial
-from twist_tools.ros.description import LATCHED
 from twist_tools.ros.geometry import pose_stamped, twist_numbers, twist_stamped
 
 pytestmark = needs_ros2_command
@@ -49,14 +47,6 @@ def relay(probe, message, topic, output):
     return probe.wait_for(lambda: outputs, output)[0]
 
 
-def publish_static(probe, parent, child, x):
-    transform = TransformStamped(child_frame_id=child)
-    transform.header.frame_id = parent
-    transform.transform.translation.x = x
-    publisher = probe.create_publisher(TFMessage, "/tf_static", LATCHED)
-    publisher.publish(TFMessage(transforms=[transform]))
-
-
 @pytest.mark.parametrize("name", ["twist_transformer", "clik", "demo"])
 def test_every_argument_is_described(ros2, name):
     process = ros2("launch", "twist_tools", f"{name}.launch.py", "--show-args")
@@ -87,14 +77,14 @@ def test_what_is_missing_is_named(ros2, probe, arguments, complaint):
 @pytest.mark.parametrize("frames", ["base,on", "[base, 'on']", "base on"])
 def test_the_transformer_takes_its_arguments(ros2, probe, frames):
     ros2(*TRANSFORMER, "input_topic:=/cmd", f"target_frames:={frames}")
-    publish_static(probe, "on", "camera", 2.0)
+    Broadcaster(probe).fix("on", "camera", spatial.pose([2, 0, 0]))
     output = relay(probe, twist_stamped([0, 0, 0, 0, 0, 1], "camera"), "/cmd", "/on/twist")
     assert twist_numbers(output.twist) == (0, -2, 0, 0, 0, 1)
 
 
 def test_the_input_topic_follows_the_message_type(ros2, probe):
     ros2(*TRANSFORMER, "input_topic:=vio", "target_frames:=7", "message_type:=odometry")
-    publish_static(probe, "7", "camera", 2.0)
+    Broadcaster(probe).fix("7", "camera", spatial.pose([2, 0, 0]))
     output = relay(probe, Odometry(child_frame_id="camera"), "/vio", "/frame_7/odom")
     assert output.pose.pose.position.x == -2
 

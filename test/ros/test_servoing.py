@@ -4,30 +4,18 @@ import math
 import time
 
 import numpy as np
-from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
-from tf2_msgs.msg import TFMessage
+from geometry_msgs.msg import Twist, TwistStamped
 
 from support.rig import Rig
 from support.robots import ARMS
+from support.twists import Broadcaster
 from twist_tools import Status, spatial
 from twist_tools.ros.geometry import pose_stamped, twist_stamped
-from twist_tools.ros.tf_source import TF_STATIC_QOS
-
-
-def static_frame(probe, parent, child, xyz=(0, 0, 0), yaw=0.0):
-    frame = TransformStamped(child_frame_id=child)
-    frame.header.frame_id = parent
-    t, q = frame.transform.translation, frame.transform.rotation
-    t.x, t.y, t.z = map(float, xyz)
-    q.z, q.w = math.sin(yaw / 2), math.cos(yaw / 2)
-    probe.create_publisher(TFMessage, "/tf_static", TF_STATIC_QOS).publish(
-        TFMessage(transforms=[frame])
-    )
 
 
 def test_a_twist_has_the_axes_of_any_frame_and_the_tools_point(start, probe):
     rig = Rig(start, probe)
-    static_frame(probe, "base_link", "table", (2, 1, 0), math.pi / 2)
+    Broadcaster(probe).fix("base_link", "table", spatial.pose([2, 1, 0], rpy=[0, 0, math.pi / 2]))
     for frame, twist in [("", [0, 0, -1]), ("table", [0, 1, 0]), ("tool0", [0, 0, -1])]:
         before = rig.pose()
         axes = {"": np.eye(4), "table": spatial.pose(rpy=[0, 0, math.pi / 2]), "tool0": before}
@@ -45,7 +33,7 @@ def test_a_twist_has_the_axes_of_any_frame_and_the_tools_point(start, probe):
 def test_a_spacemouse_plugs_in(start, probe):
     mouse = {"twist_type": "twist", "command_frame": "tool0", "command_point": "nib"}
     rig = Rig(start, probe, linear_scale=0.0, angular_scale=0.002, **mouse)
-    static_frame(probe, "tool0", "nib", (0, 0, 0.2))
+    Broadcaster(probe).fix("tool0", "nib", spatial.pose([0, 0, 0.2]))
     with rig.streaming(Twist()):
         assert rig.move(rig.shifted(0, 0, -0.02)).success
     before = rig.pose()

@@ -7,11 +7,17 @@ new numbers, and whether the lever arm has made a huge angular variance swamp a 
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import isfinite
 from cython.cimports.libc.string import memcpy
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.spatial.kernels.arrays import SINGLE, Items, as_doubles, as_pose, new_items
+from twist_tools.spatial.kernels.arrays import (
+    SINGLE,
+    Items,
+    all_finite,
+    as_doubles,
+    as_pose,
+    new_items,
+)
 from twist_tools.spatial.kernels.motion import (
     covariance_transform,
     six_add_scaled,
@@ -52,12 +58,10 @@ def copy_numbers(numbers: object, count: cython.Py_ssize_t) -> Items:
 
 @cython.cfunc
 def require_finite(data: cython.p_double, count: cython.Py_ssize_t, field: str) -> cython.void:
-    i: cython.Py_ssize_t
-    for i in range(count):
-        if not isfinite(data[i]):
-            raise NotFiniteError(
-                f"the {field} holds NaN or infinity, or overflows; its source must give numbers"
-            )
+    if not all_finite(data, count):
+        raise NotFiniteError(
+            f"the {field} holds NaN or infinity, or overflows; its source must give numbers"
+        )
 
 
 @cython.cfunc
