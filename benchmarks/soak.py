@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from benchmarks.tables import progress, table
 from support.soak import Soak, memory_mb
 from twist_tools.cli.processes import private_domain, start_node
-from twist_tools.ros.probe import Probe
+from twist_tools.ros.common.probe import Probe
 
 MINUTES = 10
 

@@ -12,7 +12,7 @@ import os
 import re
 from pathlib import Path
 
-COMPILED_IMPORT = re.compile(r"^(import cython|from twist_tools\.\w+\.kernels\.)", re.MULTILINE)
+COMPILED_IMPORT = re.compile(r"^(import cython|from twist_tools\.[\w.]+\.kernels\.)", re.MULTILINE)
 DIRECTIVES = {"language_level": 3, "cdivision": True, "infer_types": True}
 
 

@@ -60,7 +60,7 @@ def ros2(keep):
 @pytest.fixture
 def probe(domain):
     """A node of the test's own, in the domain of the nodes that `start` starts."""
-    from twist_tools.ros.probe import Probe
+    from twist_tools.ros.common.probe import Probe
 
     with Probe() as node:
         yield node

@@ -1,7 +1,7 @@
 """Settings that carry their own description and range, so that each is stated once.
 
 A frozen dataclass derives from `Settings` and makes its fields with `setting`. The library
-constructs it directly; a node declares its fields as parameters (`twist_tools.ros.parameters`).
+constructs it directly; a node declares its fields as parameters (`ros/common/parameters.py`).
 """
 
 import math

@@ -26,9 +26,9 @@ from rclpy.duration import Duration
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import FrameTree
 from twist_tools.frames.conversion import Conversion
-from twist_tools.ros import message_objects
-from twist_tools.ros.geometry import stamp_ns, transform_pose
-from twist_tools.ros.stock_buffer import StockBuffer
+from twist_tools.ros.common.stock_buffer import StockBuffer
+from twist_tools.ros.messages import message_objects
+from twist_tools.ros.messages.geometry import stamp_ns, transform_pose
 
 Message = TypeVar("Message")
 
@@ -99,7 +99,7 @@ def transform_twist(
     body = message.body_frame_id if names_body else ""
     T, V = conversion.resolve(frames, target_frame, source, stamp, body)
     stamp = stamp or frames.latest(target_frame, source)
-    result = message_objects.carry(message, shape, T, V, target_frame, stamp)
+    result = message_objects.transform(message, shape, T, V, target_frame, stamp)
     if names_body:
         result.body_frame_id = target_frame
     return result
@@ -108,7 +108,7 @@ def transform_twist(
 def _transform(message: Any, transform: Any) -> Any:
     shape = message_objects.shape_of(message)
     if isinstance(transform, Transform) and not shape.stamped:
-        return message_objects.carry(message, shape, transform_pose(transform), None, "", 0)
+        return message_objects.transform(message, shape, transform_pose(transform), None, "", 0)
     if not isinstance(transform, TransformStamped):
         raise InvalidInputError(
             f"transform is a {type(transform).__name__}; expected a TransformStamped"
@@ -123,7 +123,7 @@ def _transform(message: Any, transform: Any) -> Any:
             )
         stamp = stamp_ns(message.header.stamp) or stamp_ns(transform.header.stamp)
     T_target_source = transform_pose(transform.transform)
-    return message_objects.carry(message, shape, T_target_source, None, target, stamp)
+    return message_objects.transform(message, shape, T_target_source, None, target, stamp)
 
 
 if find_spec("tf2_ros"):

@@ -14,8 +14,8 @@ from support.rig import Rig
 from support.robots import random_configurations
 from twist_tools import spatial
 from twist_tools.cli.processes import private_domain, start_node
-from twist_tools.ros.geometry import pose_stamped
-from twist_tools.ros.probe import Probe
+from twist_tools.ros.common.probe import Probe
+from twist_tools.ros.messages.geometry import pose_stamped
 
 
 def pin_to(pid, cores):

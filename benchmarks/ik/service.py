@@ -13,13 +13,13 @@ from twist_tools_msgs.srv import SolveIK
 from benchmarks.tables import progress, table, verdict
 from support.robots import ARMS, random_configurations
 from twist_tools.cli.processes import Process, private_domain, start_node
-from twist_tools.ros.geometry import pose_stamped
-from twist_tools.ros.runner import make_executor
+from twist_tools.ros.common.runner import make_executor
+from twist_tools.ros.messages.geometry import pose_stamped
 
 CALLS = 3000
 BLOCKS = 30
 EMPTY_SERVER = """
-from twist_tools.ros.runner import ToolNode, run_node
+from twist_tools.ros.common.runner import ToolNode, run_node
 from twist_tools_msgs.srv import SolveIK
 
 def make_node():

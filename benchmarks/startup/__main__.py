@@ -18,7 +18,7 @@ from support.urdfs import joint, robot
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
 from twist_tools.control.arm import bent_pose
-from twist_tools.ros.probe import Probe
+from twist_tools.ros.common.probe import Probe
 
 EMPTY_NODE = (
     "import rclpy, std_msgs.msg as m; rclpy.init(); node = rclpy.create_node('empty'); "

@@ -22,7 +22,7 @@ from benchmarks.twists.load import loaded, take_turns
 from support.soak import memory_mb
 from support.twists import make, six_of, transform
 from twist_tools import FrameTree, spatial, tf2_geometry_msgs
-from twist_tools.ros.message_kinds import KINDS
+from twist_tools.ros.messages.message_kinds import KINDS
 
 RATE = 500
 

@@ -13,9 +13,9 @@ from tf2_msgs.msg import TFMessage
 from support.twists import SECOND, make, transform
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
-from twist_tools.ros.message_kinds import KINDS
-from twist_tools.ros.probe import Probe
-from twist_tools.ros.wire import decode, encode
+from twist_tools.ros.common.probe import Probe
+from twist_tools.ros.messages.message_kinds import KINDS
+from twist_tools.ros.messages.wire import decode, encode
 
 SOURCE, TARGETS = "link_5", ["base", "link_2", "link_8"]
 LAG = SECOND // 20  # of a message's stamp behind tf, so that no relay has to wait for it

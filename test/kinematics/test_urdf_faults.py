@@ -6,7 +6,7 @@ import pytest
 
 from support.urdfs import LIMIT, joint, random_arm, robot
 from twist_tools import DEMO_URDF, Chain, URDFError
-from twist_tools.kinematics.document import MAX_BYTES, MAX_LINKS
+from twist_tools.urdf.document import MAX_BYTES, MAX_LINKS
 
 GOOD = joint("good", "a", "b")
 

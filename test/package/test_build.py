@@ -14,7 +14,7 @@ import pytest
 from twist_tools import Status
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["errors", "settings", "spatial", "frames", "kinematics", "control"]
+LAYERS = ["errors", "settings", "spatial", "frames", "urdf", "kinematics", "control"]
 ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]
 compiled_modules = runpy.run_path(str(ROOT / "building/kernels.py"))["compiled_modules"]
 

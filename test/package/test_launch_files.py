@@ -12,7 +12,7 @@ from support.robots import ARMS
 from support.twists import Broadcaster
 from support.upstream import needs_ros2_command
 from twist_tools import DEMO_URDF, Status, spatial
-from twist_tools.ros.geometry import pose_stamped, twist_numbers, twist_stamped
+from twist_tools.ros.messages.geometry import pose_stamped, twist_numbers, twist_stamped
 
 pytestmark = needs_ros2_command
 

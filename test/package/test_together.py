@@ -11,7 +11,7 @@ from support.rig import BENT, PATIENT
 from support.robots import ARMS
 from support.soak import Soak
 from twist_tools import Status, spatial
-from twist_tools.ros.geometry import pose_stamped, twist_numbers, twist_stamped
+from twist_tools.ros.messages.geometry import pose_stamped, twist_numbers, twist_stamped
 
 ARM = ARMS["demo"]
 NODES = {

@@ -10,7 +10,7 @@ from support.robots import ARMS
 from support.twists import Rig, make, ns, six_of, transform
 from support.upstream import TF_BUFFERS, needs_tf2_ros
 from twist_tools import spatial
-from twist_tools.ros.geometry import transform_pose
+from twist_tools.ros.messages.geometry import transform_pose
 
 pytestmark = needs_tf2_ros
 

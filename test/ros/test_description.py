@@ -8,7 +8,7 @@ from twist_tools_msgs.srv import SolveIK
 
 from support.robots import ARMS
 from twist_tools import DEMO_URDF, spatial
-from twist_tools.ros.description import LATCHED
+from twist_tools.ros.common.description import LATCHED
 
 DEMO = ARMS["demo"]
 

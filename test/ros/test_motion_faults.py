@@ -17,8 +17,8 @@ from support.rig import BENT, Rig
 from support.robots import ARMS
 from twist_tools import Status, spatial
 from twist_tools.cli.processes import Process
-from twist_tools.ros.geometry import pose_stamped, twist_stamped
-from twist_tools.ros.replies import QOS
+from twist_tools.ros.common.replies import QOS
+from twist_tools.ros.messages.geometry import pose_stamped, twist_stamped
 
 DEMO = ARMS["demo"]
 SLOW = {"max_linear_speed": 0.05}
@@ -87,7 +87,8 @@ def test_an_exception_that_recurs_still_lets_it_brake(start, probe):
     broken = (
         "from twist_tools.cli.nodes import run; from twist_tools.control.motion import Pursuit\n"
         "Pursuit.judge = lambda self, *_: 1 / 0 if self.motion.progress > 0.05 else None\n"
-        "from twist_tools.ros.loop_state import LoopState; publish = LoopState._publish\n"
+        "from twist_tools.ros.clik_server.loop_state import LoopState\n"
+        "publish = LoopState._publish\n"
         "LoopState._publish = lambda s: 1 / 0 if s._driver.state == 'stopping' else publish(s)\n"
         "run('clik_server')"
     )

@@ -15,8 +15,8 @@ from support.rig import Rig
 from support.robots import ARMS
 from support.upstream import TF_BUFFERS
 from twist_tools import Status, spatial
-from twist_tools.ros.geometry import pose_stamped
-from twist_tools.ros.tf_source import TF_STATIC_QOS
+from twist_tools.ros.common.tf_source import TF_STATIC_QOS
+from twist_tools.ros.messages.geometry import pose_stamped
 
 
 @pytest.mark.parametrize(

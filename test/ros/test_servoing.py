@@ -10,7 +10,7 @@ from support.rig import Rig
 from support.robots import ARMS
 from support.twists import Broadcaster
 from twist_tools import Status, spatial
-from twist_tools.ros.geometry import pose_stamped, twist_stamped
+from twist_tools.ros.messages.geometry import pose_stamped, twist_stamped
 
 
 def test_a_twist_has_the_axes_of_any_frame_and_the_tools_point(start, probe):

@@ -15,10 +15,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from support.robots import ARMS
 from twist_tools import FrameTree, InvalidInputError
-from twist_tools.ros.commands import read_trajectory
-from twist_tools.ros.geometry import stamp_ns, xyz_xyzw
-from twist_tools.ros.tf_source import TF_STATIC_QOS
-from twist_tools.ros.trajectory_wire import encode_trajectory
+from twist_tools.ros.common.tf_source import TF_STATIC_QOS
+from twist_tools.ros.messages.commands import read_trajectory
+from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
+from twist_tools.ros.messages.trajectory_wire import encode_trajectory
 
 TIME = SimpleNamespace(seconds=lambda stamp: stamp / 1e9)
 NAMES = st.lists(

@@ -12,7 +12,7 @@ from twist_tools_msgs.srv import SolveIK
 from support.robots import ARMS, random_configurations
 from support.upstream import TF_BUFFERS
 from twist_tools import IKSolver, Status, spatial
-from twist_tools.ros.geometry import pose_stamped
+from twist_tools.ros.messages.geometry import pose_stamped
 
 DEMO = ARMS["demo"]
 CHAIN = DEMO.chain()

@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 from support.twists import Broadcaster, ns, time_message, transform
 from support.upstream import TF_BUFFERS
 from twist_tools import TransformError, spatial
-from twist_tools.ros.tf_source import TfSettings, open_tf_source
+from twist_tools.ros.common.tf_source import TfSettings, open_tf_source
 
 
 class Bench:

@@ -14,8 +14,8 @@ from tf2_msgs.msg import TFMessage
 
 from support.twists import make, time_message
 from twist_tools import FrameTree, InvalidInputError, TransformError
-from twist_tools.ros import wire
-from twist_tools.ros.message_kinds import KINDS
+from twist_tools.ros.messages import wire
+from twist_tools.ros.messages.message_kinds import KINDS
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "3000"))
 IDS = st.text(st.characters(exclude_characters="\0", codec="utf-8"), max_size=40)
@@ -122,7 +122,7 @@ def test_damaged_messages_are_refused_or_read_consistently(kind):
         try:
             stamp, ids, numbers = decode(kind, data)
             assert numbers.tobytes() in data
-            carried, _ = kind.carry(np.eye(4), None, numbers)
+            carried, _ = kind.transform(np.eye(4), None, numbers)
         except InvalidInputError:
             refused += 1
         else:

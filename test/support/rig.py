@@ -12,8 +12,8 @@ from twist_tools_msgs.srv import MoveToPose
 
 from support.robots import ARMS
 from twist_tools import Status, spatial
-from twist_tools.ros.commands import TOPICS
-from twist_tools.ros.geometry import pose_stamped
+from twist_tools.ros.messages.commands import TOPICS
+from twist_tools.ros.messages.geometry import pose_stamped
 
 BENT = (0.3, 0.5, 1.0, -0.4, 0.8, 0.2)  # for the demo arm
 

@@ -11,7 +11,7 @@ from twist_tools_msgs.srv import SolveIK
 from support import rig, twists
 from support.robots import random_configurations
 from twist_tools import Status, spatial
-from twist_tools.ros.geometry import pose_stamped, twist_stamped
+from twist_tools.ros.messages.geometry import pose_stamped, twist_stamped
 
 CLIENTS, IK_RATE, TWIST_RATE = 20, 10, 200
 

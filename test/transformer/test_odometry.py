@@ -9,7 +9,7 @@ from tf2_msgs.msg import TFMessage
 
 from support.paths import T_BASE_CAMERA, base_in_odom, camera_on_arm, own_twist
 from support.twists import make, ns, pose_of, six_of, stamp_of, transform
-from twist_tools.ros.geometry import transform_pose
+from twist_tools.ros.messages.geometry import transform_pose
 
 NOW = 2.0037
 

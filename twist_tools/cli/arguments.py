@@ -5,8 +5,8 @@ import re
 
 from twist_tools import spatial
 from twist_tools.kinematics import Chain, Robot
-from twist_tools.kinematics.assignments import parse_assignments, parse_locks
 from twist_tools.spatial import FloatArray
+from twist_tools.urdf.assignments import parse_assignments, parse_locks
 
 XYZ = ("X", "Y", "Z")
 RPY = ("ROLL", "PITCH", "YAW")

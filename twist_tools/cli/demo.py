@@ -48,7 +48,7 @@ def _goals(chain: Chain) -> list[FloatArray]:
 def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray]) -> int:
     from twist_tools.cli.processes import private_domain, start_node
     from twist_tools.cli.tour import MODES, Tour
-    from twist_tools.ros.probe import Probe
+    from twist_tools.ros.common.probe import Probe
 
     arm = {"urdf": urdf, "base_link": chain.base, "tip_link": chain.tip}
     with ExitStack() as stack:

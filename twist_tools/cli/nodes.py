@@ -17,7 +17,7 @@ def ros_is_installed() -> bool:
 
 
 def run(name: str) -> None:
-    """Run the node class `NodeName` of the module `twist_tools.ros.node_name`."""
+    """Run the class `NodeName` for the executable `node_name`."""
     if {"-h", "--help"} & set(sys.argv[1:2]):
         print(f"usage: {name} --ros-args [-p NAME:=VALUE] [--params-file FILE] [-r FROM:=TO]")
         print(f"The parameters are in config/{name}.yaml and docs/reference.md.")
@@ -25,9 +25,10 @@ def run(name: str) -> None:
     if not ros_is_installed():
         sys.exit(f"{name}: {NO_ROS}")
     try:
-        from twist_tools.ros.runner import run_node
+        from twist_tools.ros.common.runner import run_node
 
-        run_node(getattr(import_module(f"twist_tools.ros.{name}"), name.title().replace("_", "")))
+        module = import_module(f"twist_tools.ros.{name.removeprefix('twist_')}.node")
+        run_node(getattr(module, name.title().replace("_", "")))
     except TwistToolsError as error:
         sys.exit(f"{name}: {error}")
     except KeyboardInterrupt:  # while importing, before the node has its own handler

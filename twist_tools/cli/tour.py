@@ -8,8 +8,8 @@ from sensor_msgs.msg import JointState
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
 from twist_tools import Chain, Status, spatial
-from twist_tools.ros.geometry import pose_stamped, twist_numbers, twist_stamped
-from twist_tools.ros.probe import Probe
+from twist_tools.ros.common.probe import Probe
+from twist_tools.ros.messages.geometry import pose_stamped, twist_numbers, twist_stamped
 from twist_tools.spatial import FloatArray
 
 MODES = ("rotate", "adjoint")  # also the topics that the two transformers publish

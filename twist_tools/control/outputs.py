@@ -1,6 +1,6 @@
 """The three command types. Each turns the steps of a `Command` into a controller's messages.
 
-A new type is a subclass of `Output`, an entry in `OUTPUTS` and one in `ros/commands.py`.
+A new type is a subclass of `Output`, an entry in `OUTPUTS` and one in `ros/messages/commands.py`.
 """
 
 from dataclasses import replace

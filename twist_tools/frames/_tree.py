@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames.kernels.history import (
     MAX_LATENESS,
-    Sample,
+    TfSample,
     history_add,
     history_end,
     history_hide,
@@ -144,7 +144,9 @@ class FrameTree:
                     raise InvalidInputError(
                         f"it is {array[i].tolist()}; expected finite numbers and a unit quaternion"
                     )
-                self.add(parents[i], children[i], Sample(as_stamp(stamps[i]), now, 0, t, q), static)
+                self.add(
+                    parents[i], children[i], TfSample(as_stamp(stamps[i]), now, 0, t, q), static
+                )
                 good += 1
             except InvalidInputError as error:
                 self.report(BAD_TRANSFORM, f"ignored {parents[i]!r} → {children[i]!r}: {error}")
@@ -245,10 +247,10 @@ class FrameTree:
     ) -> cython.void:
         T = as_pose(pose, "T_parent_child")
         now: float = self.clock()
-        self.add(parent, child, Sample(stamp, now, 0, T.t, quat_from_rotation(T.R)), static)
+        self.add(parent, child, TfSample(stamp, now, 0, T.t, quat_from_rotation(T.R)), static)
 
     @cython.cfunc
-    def add(self, parent: Name, child: Name, sample: Sample, static: cython.bint) -> cython.void:
+    def add(self, parent: Name, child: Name, sample: TfSample, static: cython.bint) -> cython.void:
         above = self.find_or_create(parent)
         frame = self.find_or_create(child)
         if above is frame:

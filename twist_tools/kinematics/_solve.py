@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from twist_tools.kinematics.kernels.arm import arm_in
 from twist_tools.kinematics.kernels.descent import Search, SearchPointer, clamp, copy_joints
-from twist_tools.kinematics.kernels.plan import Leash, Plan, PlanPointer
 from twist_tools.kinematics.kernels.pose_error import goal_axes
 from twist_tools.kinematics.kernels.search import out_of_reach, run_search
+from twist_tools.kinematics.kernels.setup import BoundingSphere, SolverSetup, SolverSetupPointer
 from twist_tools.kinematics.kernels.tolerance import Tolerance
 from twist_tools.kinematics.status import Status
 from twist_tools.spatial.kernels.arrays import (
@@ -33,10 +33,10 @@ SUCCESS = cython.declare(cython.int, Status.SUCCESS)
 NOT_CONVERGED = cython.declare(cython.int, Status.NOT_CONVERGED)
 OUT_OF_REACH = cython.declare(cython.int, Status.OUT_OF_REACH)
 
-Outcome: Any = cython.struct(
+SolveSummary: Any = cython.struct(
     distance=cython.double, angle=cython.double, iterations=cython.int, status=cython.int
 )
-OutcomePointer: Any = cython.typedef(cython.pointer(Outcome))
+SolveSummaryPointer: Any = cython.typedef(cython.pointer(SolveSummary))
 OUTCOME = np.dtype([("distance", "f8"), ("angle", "f8"), ("iterations", "i4"), ("status", "i4")])
 
 
@@ -69,8 +69,8 @@ class IKResult:
 
 @cython.cfunc
 @cython.inline
-def plan_in(packed: bytes) -> PlanPointer:
-    return cython.cast(PlanPointer, cython.cast(cython.p_char, packed))
+def setup_in(packed: bytes) -> SolverSetupPointer:
+    return cython.cast(SolverSetupPointer, cython.cast(cython.p_char, packed))
 
 
 @cython.cfunc
@@ -83,25 +83,27 @@ def tolerance_from(region: Any) -> Tolerance:
     return Tolerance(region.radius, vec_from(region.sides), region.margin)
 
 
-def pack_plan(solver: Any, leashes: Any, per_metre: float) -> bytes:
-    """Return the bytes of the `Plan` struct for an `IKSolver`."""
-    packed = bytes(cython.sizeof(Plan))  # filled in before anything else can see it
-    plan = plan_in(packed)
-    plan.arm = arm_in(solver.chain.packed)[0]
-    plan.axes = goal_axes(Vec6(vec_from(solver.position.held), vec_from(solver.orientation.held)))
-    plan.position = tolerance_from(solver.position)
-    plan.orientation = tolerance_from(solver.orientation)
-    plan.roomy = solver.position.roomy or solver.orientation.roomy
-    plan.per_metre = per_metre
-    plan.max_iterations = solver.max_iterations
-    plan.nearest = solver.nearest
-    plan.rests = solver.rest_posture is not None
-    for i, leash in enumerate(leashes):
-        plan.leashes[i] = Leash(vec_from(leash.point), vec_from(leash.centre), leash.radius)
-    for i in range(plan.arm.dof):
-        plan.max_change[i] = solver.max_joint_change[i]
-        plan.mid_range[i] = solver.chain.mid_range[i]
-        plan.rest[i] = solver.rest_posture[i] if plan.rests else 0.0
+def pack_setup(solver: Any, spheres: Any, per_metre: float) -> bytes:
+    """Return the bytes of the `SolverSetup` struct for an `IKSolver`."""
+    packed = bytes(cython.sizeof(SolverSetup))  # filled in before anything else can see it
+    setup = setup_in(packed)
+    setup.arm = arm_in(solver.chain.packed)[0]
+    setup.axes = goal_axes(Vec6(vec_from(solver.position.held), vec_from(solver.orientation.held)))
+    setup.position = tolerance_from(solver.position)
+    setup.orientation = tolerance_from(solver.orientation)
+    setup.roomy = solver.position.roomy or solver.orientation.roomy
+    setup.per_metre = per_metre
+    setup.max_iterations = solver.max_iterations
+    setup.nearest = solver.nearest
+    setup.rests = solver.rest_posture is not None
+    for i, sphere in enumerate(spheres):
+        setup.spheres[i] = BoundingSphere(
+            vec_from(sphere.point), vec_from(sphere.centre), sphere.radius
+        )
+    for i in range(setup.arm.dof):
+        setup.max_change[i] = solver.max_joint_change[i]
+        setup.mid_range[i] = solver.chain.mid_range[i]
+        setup.rest[i] = solver.rest_posture[i] if setup.rests else 0.0
     return packed
 
 
@@ -109,41 +111,41 @@ def pack_plan(solver: Any, leashes: Any, per_metre: float) -> bytes:
 @cython.nogil
 @cython.exceptval(check=False)
 def solve_goal(
-    plan: PlanPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
-) -> Outcome:
+    setup: SolverSetupPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
+) -> SolveSummary:
     state = cython.declare(Search)
     search: SearchPointer = cython.address(state)
-    search.plan = plan
+    search.setup = setup
     search.T_goal_base = se3_inverse(T_base_goal)
     search.seed = q
     i: cython.int
-    for i in range(plan.arm.dof):
-        joint = plan.arm.joints[i]
+    for i in range(setup.arm.dof):
+        joint = setup.arm.joints[i]
         q[i] = clamp(seed[i], joint.lower, joint.upper)
-        search.bounds.lower[i] = max(joint.lower, q[i] - plan.max_change[i])
-        search.bounds.upper[i] = min(joint.upper, q[i] + plan.max_change[i])
-    hopeless = out_of_reach(plan, T_base_goal)
+        search.bounds.lower[i] = max(joint.lower, q[i] - setup.max_change[i])
+        search.bounds.upper[i] = min(joint.upper, q[i] + setup.max_change[i])
+    hopeless = out_of_reach(setup, T_base_goal)
     status = OUT_OF_REACH if hopeless else NOT_CONVERGED
     if run_search(search, hopeless):
         status = SUCCESS
-    copy_joints(search.closest.q, q, plan.arm.dof)
-    return Outcome(search.closest.distance, search.closest.angle, search.iterations, status)
+    copy_joints(search.closest.q, q, setup.arm.dof)
+    return SolveSummary(search.closest.distance, search.closest.angle, search.iterations, status)
 
 
 def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> IKResult:
-    plan = plan_in(packed)
+    setup = setup_in(packed)
     goal = as_pose(T_base_goal, "goal")
-    start: cython.p_double = plan.mid_range
+    start: cython.p_double = setup.mid_range
     if seed is not None:
-        seeds = as_vector(seed, "seed", plan.arm.dof)
+        seeds = as_vector(seed, "seed", setup.arm.dof)
         start = seeds.data
-    q = new_items(SINGLE, plan.arm.dof, 0)
-    outcome = solve_goal(plan, goal, start, q.data)
+    q = new_items(SINGLE, setup.arm.dof, 0)
+    outcome = solve_goal(setup, goal, start, q.data)
     return result_of(outcome, q.array)
 
 
 @cython.cfunc
-def result_of(outcome: Outcome, q: object) -> IKResult:
+def result_of(outcome: SolveSummary, q: object) -> IKResult:
     result: IKResult = IKResult.__new__(IKResult)
     result.success = outcome.status == SUCCESS
     result.status = STATUSES[outcome.status]
@@ -155,7 +157,7 @@ def result_of(outcome: Outcome, q: object) -> IKResult:
 
 
 def make_result(status: Any, q: Any, distance: Any, angle: Any, iterations: Any) -> IKResult:
-    return result_of(Outcome(distance, angle, iterations, status), q)
+    return result_of(SolveSummary(distance, angle, iterations, status), q)
 
 
 @cython.final
@@ -172,21 +174,21 @@ class Batch:
     def __init__(self, packed: bytes, goals: ArrayLike, seeds: ArrayLike) -> None:
         self.packed = packed
         self.goals = as_items(goals, "goals", 4, 4)
-        self.seeds = as_items(seeds, "seeds", plan_in(packed).arm.dof, 0)
+        self.seeds = as_items(seeds, "seeds", setup_in(packed).arm.dof, 0)
         count = abs(common_count(self.goals, self.seeds))
-        self.q = np.empty((count, plan_in(packed).arm.dof))
+        self.q = np.empty((count, setup_in(packed).arm.dof))
         self.outcomes = np.empty(count, OUTCOME)
 
     def solve(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> None:
         """Solve at most 256 of the goals, without the GIL."""
-        plan = plan_in(self.packed)
-        q = wrap_items(self.q, len(self.q), plan.arm.dof)
+        setup = setup_in(self.packed)
+        q = wrap_items(self.q, len(self.q), setup.arm.dof)
         records = wrap_items(self.outcomes, SINGLE, 0)
-        outcomes = cython.cast(OutcomePointer, records.data)
+        outcomes = cython.cast(SolveSummaryPointer, records.data)
         goals = cython.declare(SE3[256])
         i: cython.Py_ssize_t
         for i in range(start, stop):
             goals[i - start] = pose_at(self.goals, i)
         with cython.nogil:
             for i in range(start, stop):
-                outcomes[i] = solve_goal(plan, goals[i - start], self.seeds.at(i), q.at(i))
+                outcomes[i] = solve_goal(setup, goals[i - start], self.seeds.at(i), q.at(i))

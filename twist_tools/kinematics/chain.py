@@ -16,12 +16,12 @@ from twist_tools.kinematics._forward import (
     tip_jacobians,
     tip_poses,
 )
-from twist_tools.kinematics.document import Source
 from twist_tools.kinematics.reach import Reach, find_reach
-from twist_tools.kinematics.robot import Robot
 from twist_tools.kinematics.route import Route
 from twist_tools.kinematics.singularity import SingularityReport, report_singularity
 from twist_tools.spatial import FloatArray, ReferenceFrame
+from twist_tools.urdf.document import Source
+from twist_tools.urdf.robot import Robot
 
 
 class Chain:

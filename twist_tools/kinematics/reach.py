@@ -15,7 +15,7 @@ from twist_tools.kinematics.route import Route
 from twist_tools.spatial import FloatArray
 
 
-class Leash(NamedTuple):
+class BoundingSphere(NamedTuple):
     """`point`, in the tip frame, is never more than `radius` from `centre`, in the base frame."""
 
     point: FloatArray
@@ -24,10 +24,10 @@ class Leash(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """Leashes on the tip and on the wrist, and `size`, a length typical of the arm, in metres."""
+    """The tip's and the wrist's bounding spheres, and `size`, a typical length of the arm (m)."""
 
-    tip: Leash
-    wrist: Leash
+    tip: BoundingSphere
+    wrist: BoundingSphere
     size: float
 
 
@@ -50,8 +50,8 @@ def find_reach(route: Route, T_link_tip: FloatArray, q: FloatArray) -> Reach:
     wrist_in_tip = T_base_tip[:3, :3].T @ (to_wrist[-1] - tip)
     size = _length(to_tip) + sum(min(travel, 0.5) for travel in travels)
     return Reach(
-        Leash(np.zeros(3), to_tip[0], _length(to_tip) + sum(travels)),
-        Leash(wrist_in_tip, to_wrist[0], _length(to_wrist) + sum(travels)),
+        BoundingSphere(np.zeros(3), to_tip[0], _length(to_tip) + sum(travels)),
+        BoundingSphere(wrist_in_tip, to_wrist[0], _length(to_wrist) + sum(travels)),
         size if 1e-6 < size < math.inf else 1.0,
     )
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from twist_tools import spatial
 from twist_tools.errors import InvalidInputError, suggest
-from twist_tools.kinematics.joint import Joint
-from twist_tools.kinematics.robot import Drive, Robot
 from twist_tools.spatial import FloatArray
+from twist_tools.urdf.joint import Joint
+from twist_tools.urdf.robot import Drive, Robot
 
 MAX_JOINTS = 64  # the sizes of the arrays in kernels/arm.py
 MAX_SEGMENTS = 128

@@ -7,10 +7,10 @@ from numbers import Integral
 from numpy.typing import ArrayLike
 
 from twist_tools.errors import InvalidInputError, as_flag
-from twist_tools.kinematics._solve import Batch, IKResult, pack_plan, solve_one
+from twist_tools.kinematics._solve import Batch, IKResult, pack_setup, solve_one
 from twist_tools.kinematics.batch import IKResults, in_chunks, usable_cores
 from twist_tools.kinematics.chain import Chain
-from twist_tools.kinematics.reach import Leash
+from twist_tools.kinematics.reach import BoundingSphere
 from twist_tools.kinematics.region import AXES, Region, make_region, positive_numbers
 from twist_tools.kinematics.status import Status
 
@@ -61,22 +61,22 @@ class IKSolver:
             None if rest_posture is None else chain.configuration(rest_posture, "rest_posture")
         )
         self.max_iterations = _count(max_iterations, "max_iterations", 10**8)
-        leashes = map(self._slacken, (chain.reach.tip, chain.reach.wrist))
-        self._plan: bytes = pack_plan(self, leashes, ERROR_PER_SIZE / chain.reach.size)
+        spheres = map(self._widen, (chain.reach.tip, chain.reach.wrist))
+        self._setup: bytes = pack_setup(self, spheres, ERROR_PER_SIZE / chain.reach.size)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if hasattr(self, "_plan"):
+        if hasattr(self, "_setup"):
             raise AttributeError(f"a solver cannot be changed; make another to set {name}")
         super().__setattr__(name, value)
 
-    def _slacken(self, leash: Leash) -> Leash:
-        """Lengthen a leash by as much as the tolerances, or rounding, can move its point."""
-        swing = min(self.orientation.extent, 2.0) * math.hypot(*leash.point)
-        return leash._replace(radius=leash.radius * (1 + 1e-9) + self.position.extent + swing)
+    def _widen(self, sphere: BoundingSphere) -> BoundingSphere:
+        """Widen a bounding sphere by as much as the tolerances, or rounding, can move its point."""
+        swing = min(self.orientation.extent, 2.0) * math.hypot(*sphere.point)
+        return sphere._replace(radius=sphere.radius * (1 + 1e-9) + self.position.extent + swing)
 
     def solve(self, T_base_goal: ArrayLike, seed: ArrayLike | None = None) -> IKResult:
         """Return joint positions that put the tip at the goal, near `seed` or else mid-range."""
-        return solve_one(self._plan, T_base_goal, seed)
+        return solve_one(self._setup, T_base_goal, seed)
 
     def solve_batch(
         self, goals: ArrayLike, seeds: ArrayLike | None = None, *, threads: int | None = None
@@ -85,7 +85,7 @@ class IKSolver:
 
         It releases the GIL, and uses every core unless `threads` says otherwise.
         """
-        batch = Batch(self._plan, goals, self.chain.mid_range if seeds is None else seeds)
+        batch = Batch(self._setup, goals, self.chain.mid_range if seeds is None else seeds)
         threads = usable_cores() if threads is None else _count(threads, "threads", 1024)
         in_chunks(batch.solve, len(batch.q), threads)
         outcomes = batch.outcomes

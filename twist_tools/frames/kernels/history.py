@@ -26,17 +26,17 @@ MAX_LATENESS = cython.declare(cython.longlong, JUMP_BACK)
 MAX_LATE_RUN = cython.declare(cython.int, 5)  # this many late, in rising order, are a jump too
 
 # T_parent_child at `stamp` (ns). `received` is in seconds, on the tree's own clock.
-Sample: Any = cython.struct(
+TfSample: Any = cython.struct(
     stamp=cython.longlong, received=cython.double, parent=cython.Py_ssize_t, t=Vec3, q=Quat
 )
-SamplePointer: Any = cython.typedef(cython.pointer(Sample))
+TfSamplePointer: Any = cython.typedef(cython.pointer(TfSample))
 
 # `samples` points into `block`. After its `count` samples come `hidden` more, which a jump back
 # in time has put in doubt. The last `late_run` samples came late, from `late_start` to `late_end`.
 History: Any = cython.struct(
-    block=SamplePointer,
+    block=TfSamplePointer,
     capacity=cython.Py_ssize_t,
-    samples=SamplePointer,
+    samples=TfSamplePointer,
     count=cython.Py_ssize_t,
     hidden=cython.Py_ssize_t,
     late_run=cython.int,
@@ -92,25 +92,25 @@ def history_make_room(history: HistoryPointer) -> cython.int:
         return 0
     if 4 * start <= history.capacity:
         capacity: cython.Py_ssize_t = history.capacity + history.capacity // 2 + 1
-        block = PyMem_Realloc(history.block, capacity * cython.sizeof(Sample))
+        block = PyMem_Realloc(history.block, capacity * cython.sizeof(TfSample))
         if not block:
             raise MemoryError
-        history.block = cython.cast(SamplePointer, block)
+        history.block = cython.cast(TfSamplePointer, block)
         history.capacity = capacity
-    memmove(history.block, history.block + start, history.count * cython.sizeof(Sample))
+    memmove(history.block, history.block + start, history.count * cython.sizeof(TfSample))
     history.samples = history.block
     return 0
 
 
 @cython.cfunc
 @cython.exceptval(-1)
-def history_place(history: HistoryPointer, sample: Sample) -> cython.Py_ssize_t:
+def history_place(history: HistoryPointer, sample: TfSample) -> cython.Py_ssize_t:
     """Put a sample in its place, over any of the same stamp. Return how many are newer."""
     rank = history_rank(history, sample.stamp)
     newer: cython.Py_ssize_t = history.count - rank
     if not rank or history.samples[rank - 1].stamp != sample.stamp:
         history_make_room(history)
-        memmove(history.samples + rank + 1, history.samples + rank, newer * cython.sizeof(Sample))
+        memmove(history.samples + rank + 1, history.samples + rank, newer * cython.sizeof(TfSample))
         history.count += 1
     history.samples[history.count - newer - 1] = sample
     return newer
@@ -141,7 +141,7 @@ def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py
 
 @cython.cfunc
 @cython.exceptval(-1)
-def history_add(history: HistoryPointer, sample: Sample, span: cython.longlong) -> cython.bint:
+def history_add(history: HistoryPointer, sample: TfSample, span: cython.longlong) -> cython.bint:
     """Add a sample to a settled history of `span` ns. Return whether time has jumped back."""
     before = history_newest(history)
     late: cython.bint = history.count > 0 and sample.stamp < before
@@ -176,7 +176,7 @@ def history_add(history: HistoryPointer, sample: Sample, span: cython.longlong) 
 @cython.cfunc
 @cython.inline
 @cython.exceptval(check=False)
-def sample_pose(sample: SamplePointer) -> SE3:
+def sample_pose(sample: TfSamplePointer) -> SE3:
     return SE3(quat_to_rotation(sample.q), sample.t)
 
 

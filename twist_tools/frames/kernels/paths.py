@@ -5,7 +5,7 @@ from cython.cimports.cpython.mem import PyMem_Free
 
 from twist_tools.frames.kernels.history import (
     History,
-    SamplePointer,
+    TfSamplePointer,
     history_newest,
     history_rank,
     pose_interpolate,
@@ -134,7 +134,7 @@ class Path:
         """Return T_parent_frame. Refuse a moving one that came over `max_age` before `now`."""
         if not frame.rank:
             raise self.gap_error(frame)
-        older: SamplePointer = frame.history.samples + frame.rank - 1
+        older: TfSamplePointer = frame.history.samples + frame.rank - 1
         if frame.static:
             return sample_pose(older)
         newer = older

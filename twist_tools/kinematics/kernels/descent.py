@@ -7,7 +7,6 @@ from cython.cimports.libc.math import INFINITY, M_PI, ceil, floor, rint
 
 from twist_tools.kinematics.kernels.arm import Columns, arm_forward
 from twist_tools.kinematics.kernels.damped import damped_solve, six_dot
-from twist_tools.kinematics.kernels.plan import PlanPointer
 from twist_tools.kinematics.kernels.pose_error import (
     GoalAxes,
     PoseError,
@@ -16,13 +15,14 @@ from twist_tools.kinematics.kernels.pose_error import (
     pose_error,
     rate_weighted,
 )
+from twist_tools.kinematics.kernels.setup import SolverSetupPointer
 from twist_tools.kinematics.kernels.tolerance import excess_over, tolerates
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import mat_scale, vec_norm, vec_scale, vec_zero
 
-Bounds: Any = cython.struct(lower=cython.double[64], upper=cython.double[64])
-BoundsPointer: Any = cython.typedef(cython.pointer(Bounds))
+JointBounds: Any = cython.struct(lower=cython.double[64], upper=cython.double[64])
+JointBoundsPointer: Any = cython.typedef(cython.pointer(JointBounds))
 
 # A configuration, its errors, and `cost`, the sum of their weighted squares.
 Candidate: Any = cython.struct(
@@ -31,7 +31,7 @@ Candidate: Any = cython.struct(
 
 # One solve. `T_goal_tip`, `error` and `columns` belong to the configuration last evaluated.
 Search: Any = cython.struct(
-    plan=PlanPointer,
+    setup=SolverSetupPointer,
     T_goal_base=SE3,
     T_goal_tip=SE3,
     error=PoseError,
@@ -41,7 +41,7 @@ Search: Any = cython.struct(
     seed=cython.p_double,
     seed_cost=cython.double,
     closest=Candidate,
-    bounds=Bounds,
+    bounds=JointBounds,
     columns=Vec6[64],
 )
 SearchPointer: Any = cython.typedef(cython.pointer(Search))
@@ -87,13 +87,13 @@ def nearest_turn(angle: float, target: float, lower: float, upper: float) -> flo
 @cython.exceptval(check=False)
 def evaluate(search: SearchPointer, q: cython.p_double, axes: GoalAxes) -> cython.bint:
     """Find the error and the Jacobian at q, and tell whether q solves the goal."""
-    plan = search.plan
-    T_goal_tip = arm_forward(cython.address(plan.arm), q, search.T_goal_base, search.columns)
+    setup = search.setup
+    T_goal_tip = arm_forward(cython.address(setup.arm), q, search.T_goal_base, search.columns)
     error = pose_error(T_goal_tip, axes)
     search.T_goal_tip = T_goal_tip
     search.error = error
-    return tolerates(plan.position, T_goal_tip.t, error.distance) and tolerates(
-        plan.orientation, error.vector.angular, error.angle
+    return tolerates(setup.position, T_goal_tip.t, error.distance) and tolerates(
+        setup.orientation, error.vector.angular, error.angle
     )
 
 
@@ -102,7 +102,7 @@ def evaluate(search: SearchPointer, q: cython.p_double, axes: GoalAxes) -> cytho
 @cython.nogil
 @cython.exceptval(check=False)
 def error_cost(search: SearchPointer) -> float:
-    distance = search.plan.per_metre * search.error.distance
+    distance = search.setup.per_metre * search.error.distance
     return distance * distance + search.error.angle * search.error.angle
 
 
@@ -115,7 +115,7 @@ def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
     search.closest.cost = error_cost(search)
     search.closest.distance = search.error.distance
     search.closest.angle = search.error.angle
-    copy_joints(q, search.closest.q, search.plan.arm.dof)
+    copy_joints(q, search.closest.q, search.setup.arm.dof)
 
 
 @cython.cfunc
@@ -123,18 +123,18 @@ def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
 @cython.exceptval(check=False)
 def linearise(search: SearchPointer, axes: GoalAxes, relaxed: cython.bint) -> Vec6:
     """Turn `columns` into the weighted error's Jacobian, and return the change wanted of it."""
-    plan = search.plan
+    setup = search.setup
     rate = error_rate(search.T_goal_tip, search.error, axes)
     error = search.error.vector
     if relaxed:
-        linear = excess_over(plan.position, error.linear)
-        angular = excess_over(plan.orientation, error.angular)
+        linear = excess_over(setup.position, error.linear)
+        angular = excess_over(setup.orientation, error.angular)
         rate = rate_weighted(linear.weights, angular.weights, rate)
         error = Vec6(linear.vector, angular.vector)
-    rate.linear = mat_scale(plan.per_metre, rate.linear)
-    rate.corner = mat_scale(plan.per_metre, rate.corner)
-    error_jacobian(rate, search.columns, plan.arm.dof)
-    return six_scale(-1.0, Vec6(vec_scale(plan.per_metre, error.linear), error.angular))
+    rate.linear = mat_scale(setup.per_metre, rate.linear)
+    rate.corner = mat_scale(setup.per_metre, rate.corner)
+    error_jacobian(rate, search.columns, setup.arm.dof)
+    return six_scale(-1.0, Vec6(vec_scale(setup.per_metre, error.linear), error.angular))
 
 
 @cython.cfunc
@@ -145,20 +145,20 @@ def bounded_step(
     q: cython.p_double,
     wanted: Vec6,
     damping: float,
-    bounds: BoundsPointer,
+    bounds: JointBoundsPointer,
     wraps: cython.bint,
 ) -> cython.void:
     """Step q. A joint that would pass a bound is pinned there, and the others make up for it.
 
     Slides move in strides that grow with the error: they are linear, and need no damping for it.
     """
-    arm = cython.address(search.plan.arm)
+    arm = cython.address(search.setup.arm)
     columns: Columns = search.columns
     step = cython.declare(cython.double[64])
     i: cython.int
     pinned: cython.bint = True
     search.iterations += 1
-    stride = max(2.0, vec_norm(wanted.linear)) / search.plan.per_metre
+    stride = max(2.0, vec_norm(wanted.linear)) / search.setup.per_metre
     for i in range(arm.dof):
         if arm.joints[i].prismatic:
             columns[i] = six_scale(stride, columns[i])
@@ -185,10 +185,10 @@ def bounded_step(
 @cython.nogil
 @cython.exceptval(check=False)
 def descend(
-    search: SearchPointer, q: cython.p_double, bounds: BoundsPointer, tactic: Tactic
+    search: SearchPointer, q: cython.p_double, bounds: JointBoundsPointer, tactic: Tactic
 ) -> cython.bint:
     """Step q until it solves the goal or stops gaining, with damping in proportion to ‖e‖²."""
-    axes = search.plan.axes
+    axes = search.setup.axes
     axes.partial |= tactic.relaxed
     least: float = INFINITY
     while not evaluate(search, q, axes):
@@ -199,7 +199,7 @@ def descend(
         wanted = linearise(search, axes, tactic.relaxed)
         square = six_dot(wanted, wanted)
         tactic.patience -= not square < 0.75 * least
-        if tactic.patience < 0 or search.iterations >= search.plan.max_iterations:
+        if tactic.patience < 0 or search.iterations >= search.setup.max_iterations:
             return False
         least = min(least, square)
         bounded_step(search, q, wanted, 0.025 * square + 1e-12, bounds, tactic.wraps)
@@ -210,11 +210,11 @@ def descend(
 @cython.nogil
 @cython.exceptval(check=False)
 def attempt(
-    search: SearchPointer, q: cython.p_double, bounds: BoundsPointer, tactic: Tactic
+    search: SearchPointer, q: cython.p_double, bounds: JointBoundsPointer, tactic: Tactic
 ) -> cython.bint:
     """Aim at the goal itself and, failing that, at anywhere within its tolerances."""
     if descend(search, q, bounds, tactic):
         return True
     tactic.relaxed = True
     tactic.patience += 2
-    return search.plan.roomy and descend(search, q, bounds, tactic)
+    return search.setup.roomy and descend(search, q, bounds, tactic)

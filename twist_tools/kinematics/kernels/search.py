@@ -4,8 +4,8 @@ import cython
 from cython.cimports.libc.math import INFINITY, M_PI, fabs
 
 from twist_tools.kinematics.kernels.descent import (
-    Bounds,
-    BoundsPointer,
+    JointBounds,
+    JointBoundsPointer,
     SearchPointer,
     Tactic,
     attempt,
@@ -18,7 +18,7 @@ from twist_tools.kinematics.kernels.descent import (
     linearise,
     nearest_turn,
 )
-from twist_tools.kinematics.kernels.plan import PlanPointer
+from twist_tools.kinematics.kernels.setup import SolverSetupPointer
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
 from twist_tools.spatial.kernels.poses import SE3, se3_apply
 from twist_tools.spatial.kernels.vectors import vec_norm, vec_sub, vec_zero
@@ -31,11 +31,11 @@ SETTLING_STEPS = cython.declare(cython.int, 40)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def out_of_reach(plan: PlanPointer, T_base_goal: SE3) -> cython.bint:
+def out_of_reach(setup: SolverSetupPointer, T_base_goal: SE3) -> cython.bint:
     i: cython.int
     for i in range(2):
-        leash = plan.leashes[i]
-        if vec_norm(vec_sub(se3_apply(T_base_goal, leash.point), leash.centre)) > leash.radius:
+        sphere = setup.spheres[i]
+        if vec_norm(vec_sub(se3_apply(T_base_goal, sphere.point), sphere.centre)) > sphere.radius:
             return True
     return False
 
@@ -54,13 +54,13 @@ def uniform(search: SearchPointer) -> float:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def scatter(search: SearchPointer, bounds: BoundsPointer, q: cython.p_double) -> cython.void:
+def scatter(search: SearchPointer, bounds: JointBoundsPointer, q: cython.p_double) -> cython.void:
     """Draw q from the bounds, or from one turn of them around the seed where they are wider."""
     search.scattered = True
     i: cython.int
-    for i in range(search.plan.arm.dof):
+    for i in range(search.setup.arm.dof):
         lower, upper = bounds.lower[i], bounds.upper[i]
-        if search.plan.arm.joints[i].periodic or upper - lower > 1e3:
+        if search.setup.arm.joints[i].periodic or upper - lower > 1e3:
             lower = max(lower, min(search.seed[i] - M_PI, upper - 2.0 * M_PI))
             upper = min(upper, lower + 2.0 * M_PI)
         q[i] = lower + uniform(search) * (upper - lower)
@@ -74,9 +74,9 @@ def unwind(search: SearchPointer, q: cython.p_double) -> float:
     """Take needless whole turns out of q, and return its largest difference from the seed."""
     largest: float = 0.0
     i: cython.int
-    for i in range(search.plan.arm.dof):
+    for i in range(search.setup.arm.dof):
         seed = search.seed[i]
-        if fabs(q[i] - seed) > M_PI and search.plan.arm.joints[i].periodic:
+        if fabs(q[i] - seed) > M_PI and search.setup.arm.joints[i].periodic:
             q[i] = nearest_turn(q[i], seed, search.bounds.lower[i], search.bounds.upper[i])
         largest = max(largest, fabs(q[i] - seed))
     return largest
@@ -109,9 +109,9 @@ def accept(search: SearchPointer, q: cython.p_double) -> cython.void:
 @cython.exceptval(check=False)
 def search_around_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
     """Look only near the seed. Close to a singularity, free steps can slide past a solution."""
-    near = cython.declare(Bounds)
+    near = cython.declare(JointBounds)
     i: cython.int
-    for i in range(search.plan.arm.dof):
+    for i in range(search.setup.arm.dof):
         near.lower[i] = max(search.bounds.lower[i], search.seed[i] - NEAR)
         near.upper[i] = min(search.bounds.upper[i], search.seed[i] + NEAR)
     for _ in range(8):
@@ -125,8 +125,8 @@ def search_around_seed(search: SearchPointer, q: cython.p_double) -> cython.bint
 @cython.nogil
 @cython.exceptval(check=False)
 def search_from_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
-    plan = search.plan
-    copy_joints(search.seed, q, plan.arm.dof)
+    setup = search.setup
+    copy_joints(search.seed, q, setup.arm.dof)
     solved = attempt(search, q, cython.address(search.bounds), Tactic(2, False, False))
     if solved:
         moved = unwind(search, q)
@@ -152,12 +152,12 @@ def restart(search: SearchPointer, q: cython.p_double) -> cython.bint:
 @cython.exceptval(check=False)
 def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
     """Improve the closest miss by steps that must each gain, as Levenberg and Marquardt do."""
-    plan = search.plan
-    axes = plan.axes
+    setup = search.setup
+    axes = setup.axes
     axes.partial = True  # the error whose square is the cost
     damping: float = 0.1 * search.closest.cost
-    for _ in range(min(SETTLING_STEPS, plan.max_iterations - search.iterations)):
-        copy_joints(search.closest.q, q, plan.arm.dof)
+    for _ in range(min(SETTLING_STEPS, setup.max_iterations - search.iterations)):
+        copy_joints(search.closest.q, q, setup.arm.dof)
         evaluate(search, q, axes)
         wanted = linearise(search, axes, False)
         bounded_step(search, q, wanted, damping, cython.address(search.bounds), False)
@@ -177,21 +177,21 @@ def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
 @cython.exceptval(check=False)
 def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_double) -> cython.void:
     """Slide the solution toward `target` by the motions that leave the goal met."""
-    plan = search.plan
-    dof = plan.arm.dof
+    setup = search.setup
+    dof = setup.arm.dof
     bounds = cython.address(search.bounds)
     answer: cython.p_double = search.closest.q
     share: float = 1.0
     i: cython.int
     for _ in range(40):
-        evaluate(search, answer, plan.axes)
-        linearise(search, plan.axes, False)
+        evaluate(search, answer, setup.axes)
+        linearise(search, setup.axes, False)
         wanted = Vec6(vec_zero(), vec_zero())
         for i in range(dof):
             pulled = answer[i] + share * (target[i] - answer[i])
             q[i] = clamp(pulled, bounds.lower[i], bounds.upper[i])
             wanted = six_add_scaled(wanted, answer[i] - q[i], search.columns[i])
-        if search.iterations >= plan.max_iterations:
+        if search.iterations >= setup.max_iterations:
             break
         bounded_step(search, q, wanted, 1e-9, bounds, False)
         if squared_gap(q, answer, dof) < 1e-8:
@@ -211,9 +211,9 @@ def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
     """A continuous joint rests at whichever turn of its rest position is nearest."""
     rest = cython.declare(cython.double[64])
     i: cython.int
-    for i in range(search.plan.arm.dof):
-        joint = search.plan.arm.joints[i]
-        rest[i] = search.plan.rest[i]
+    for i in range(search.setup.arm.dof):
+        joint = search.setup.arm.joints[i]
+        rest[i] = search.setup.rest[i]
         if joint.periodic and joint.upper - joint.lower == INFINITY:
             rest[i] = nearest_turn(rest[i], search.closest.q[i], joint.lower, joint.upper)
     draw_toward(search, rest, q)
@@ -224,9 +224,9 @@ def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
 @cython.exceptval(check=False)
 def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Spend half of the budget on other solutions, and keep the one nearest the seed."""
-    dof = search.plan.arm.dof
+    dof = search.setup.arm.dof
     for _ in range(200):
-        if 2 * search.iterations >= search.plan.max_iterations:
+        if 2 * search.iterations >= search.setup.max_iterations:
             break
         if restart(search, q):
             unwind(search, q)
@@ -239,27 +239,27 @@ def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
 @cython.exceptval(check=False)
 def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
     """Leave a solution, or else the closest miss, in `search.closest`."""
-    plan = search.plan
+    setup = search.setup
     q = cython.declare(cython.double[64])
     search.iterations = 0
     search.random = 1
     search.scattered = False
     search.closest.cost = search.closest.distance = search.closest.angle = INFINITY
-    copy_joints(search.seed, search.closest.q, plan.arm.dof)
+    copy_joints(search.seed, search.closest.q, setup.arm.dof)
     solved = search_from_seed(search, q)
-    attempts: cython.int = 4 if hopeless else plan.max_iterations
-    while not solved and attempts and search.iterations < plan.max_iterations - SETTLING_STEPS:
+    attempts: cython.int = 4 if hopeless else setup.max_iterations
+    while not solved and attempts and search.iterations < setup.max_iterations - SETTLING_STEPS:
         attempts -= 1
         solved = restart(search, q)
         if solved:
             accept(search, q)
     solved = solved or settle(search, q)
     unwind(search, search.closest.q)
-    if solved and plan.nearest:
+    if solved and setup.nearest:
         search_for_nearer(search, q)
     # A restart scatters even the joints that a partial goal does not need.
-    if solved and (plan.nearest or (plan.axes.partial and search.scattered)):
+    if solved and (setup.nearest or (setup.axes.partial and search.scattered)):
         draw_toward(search, search.seed, q)
-    if solved and plan.rests:
+    if solved and setup.rests:
         draw_toward_rest(search, q)
     return solved

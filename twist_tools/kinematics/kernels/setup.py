@@ -1,0 +1,30 @@
+"""What a solver knows before it is given a goal."""
+
+from typing import Any
+
+import cython
+
+from twist_tools.kinematics.kernels.arm import Arm
+from twist_tools.kinematics.kernels.pose_error import GoalAxes
+from twist_tools.kinematics.kernels.tolerance import Tolerance
+from twist_tools.spatial.kernels.vectors import Vec3
+
+# A point of the tip frame that no goal within tolerance puts over `radius` from `centre`.
+BoundingSphere: Any = cython.struct(point=Vec3, centre=Vec3, radius=cython.double)
+
+SolverSetup: Any = cython.struct(
+    axes=GoalAxes,
+    position=Tolerance,
+    orientation=Tolerance,
+    roomy=cython.bint,  # some tolerance is wide enough to be worth using when the centre fails
+    per_metre=cython.double,  # the radians of error that one metre counts as
+    max_iterations=cython.int,
+    nearest=cython.bint,
+    rests=cython.bint,
+    spheres=BoundingSphere[2],
+    max_change=cython.double[64],
+    mid_range=cython.double[64],
+    rest=cython.double[64],
+    arm=Arm,
+)
+SolverSetupPointer: Any = cython.typedef(cython.pointer(SolverSetup))

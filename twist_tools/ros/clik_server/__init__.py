@@ -1,0 +1,1 @@
+"""The node that solves IK for a URDF arm, and drives it."""

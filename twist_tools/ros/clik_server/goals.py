@@ -1,0 +1,139 @@
+"""From a request's PoseStamped to T_base_goal."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+
+from twist_tools import spatial
+from twist_tools.errors import InvalidInputError
+from twist_tools.frames import TransformError
+from twist_tools.kinematics import Status
+from twist_tools.ros.common.replies import when_ready
+from twist_tools.ros.common.tf_source import TfSource
+from twist_tools.ros.messages.geometry import pose_numbers, stamp_ns
+from twist_tools.spatial import FloatArray
+
+MAX_WAITING = 1000
+POLL_PERIOD = 0.01  # s, while any goal waits
+FIELDS = (*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "xyzw"))
+UNFILLED = ((0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0), (0.0,) * 7)
+
+
+def checked_pose(numbers: tuple[float, ...], name: str) -> FloatArray:
+    """Return the pose of `pose_numbers`, or say what is wrong with the field `name`."""
+    try:
+        return spatial.pose(numbers[:3], quat_xyzw=numbers[3:])
+    except InvalidInputError:
+        for field, value in zip(FIELDS, numbers, strict=True):
+            if not math.isfinite(value):
+                raise InvalidInputError(f"{name}.{field} is {value}; expected a number") from None
+    x, y, z, w = numbers[3:]
+    hint = "; w is 1 unless it is given, so give all of x, y, z and w" if w == 1.0 else ""
+    raise InvalidInputError(
+        f"{name}.orientation (x {x:g}, y {y:g}, z {z:g}, w {w:g}) has length "
+        f"{math.hypot(x, y, z, w):.4g}; expected a unit quaternion, to within 0.02{hint}"
+    )
+
+
+class StampedGoal(NamedTuple):
+    """A checked goal in its own frame, at a stamp in ns (0: the latest)."""
+
+    T_frame_goal: FloatArray
+    frame: str
+    stamp: int
+
+
+def read_goal(message: PoseStamped, position_only: bool = False) -> StampedGoal:
+    """Check a goal. One for a position only may have a quaternion of all zeros."""
+    numbers = pose_numbers(message.pose)
+    header = message.header
+    if not header.frame_id and numbers in UNFILLED:
+        raise InvalidInputError(
+            "the goal has nothing filled in; to mean the base link's own pose, name its frame"
+        )
+    if position_only and not any(numbers[3:]):
+        numbers = (*numbers[:6], 1.0)
+    frame = header.frame_id.removeprefix("/")
+    return StampedGoal(checked_pose(numbers, "goal.pose"), frame, stamp_ns(header.stamp))
+
+
+class Waiting(NamedTuple):
+    goal: StampedGoal
+    deadline: float
+    accept: Callable[[FloatArray], Any]
+    refuse: Callable[[Status, str], Any]
+    reply: Future[Any]
+
+
+class GoalResolver:
+    """Brings goals into the base frame, letting each wait up to `tf_timeout` for its transform."""
+
+    def __init__(self, node: Node, tf: TfSource, base_frame: str) -> None:
+        self.base_frame = base_frame.removeprefix("/")
+        self._tf = tf
+        self._waiting: list[Waiting] = []
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = node.create_timer(POLL_PERIOD, self._poll, clock=steady)
+        self._timer.cancel()
+        tf.listeners.append(self._retry)
+
+    def in_base(self, goal: StampedGoal) -> FloatArray:
+        """Return T_base_goal now, or raise `TransformError`."""
+        if not goal.frame or goal.frame == self.base_frame:
+            return goal.T_frame_goal
+        return self._tf.lookup(self.base_frame, goal.frame, goal.stamp) @ goal.T_frame_goal
+
+    def resolve(
+        self,
+        goal: StampedGoal,
+        accept: Callable[[FloatArray], Any],
+        refuse: Callable[[Status, str], Any],
+    ) -> Any:
+        """Return `accept(T_base_goal)` or `refuse(status, text)`; as a Future if the goal waits."""
+        try:
+            T_base_goal = self.in_base(goal)
+        except TransformError as error:
+            timeout = self._tf.settings.tf_timeout
+            if not timeout or len(self._waiting) >= MAX_WAITING:
+                return refuse(Status.NO_TRANSFORM, str(error))
+            if not self._waiting:
+                self._timer.reset()
+            deadline = time.monotonic() + timeout
+            self._waiting.append(Waiting(goal, deadline, accept, refuse, Future()))
+            return self._waiting[-1].reply
+        return accept(T_base_goal)
+
+    def refuse_waiting(self, status: Status, text: str) -> None:
+        """Answer every goal that still waits, so that none is accepted later."""
+        waiting, self._waiting = self._waiting, []
+        for entry in waiting:
+            when_ready(entry.refuse(status, text), entry.reply.set_result)
+
+    def _retry(self) -> None:
+        if self._waiting:
+            waiting, self._waiting = self._waiting, []
+            self._waiting += [entry for entry in waiting if not self._answer(entry)]
+
+    def _poll(self) -> None:
+        self._retry()
+        if not self._waiting:
+            self._timer.cancel()
+
+    def _answer(self, entry: Waiting) -> bool:
+        """Answer a waiting goal if its transform has come or its time is up."""
+        try:
+            T_base_goal = self.in_base(entry.goal)
+        except TransformError as error:
+            if time.monotonic() < entry.deadline:
+                return False
+            reply = entry.refuse(Status.NO_TRANSFORM, str(error))
+        else:
+            reply = entry.accept(T_base_goal)
+        when_ready(reply, entry.reply.set_result)
+        return True

@@ -1,0 +1,56 @@
+"""The latest state of each of a robot's joints, by name."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+
+from twist_tools.kinematics import Chain
+from twist_tools.ros.common.tally import Tally
+from twist_tools.ros.messages.geometry import stamp_ns
+
+QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # suits every publisher
+
+
+class Reading(NamedTuple):
+    """One joint's position as it came, which may be NaN or outside the limits."""
+
+    position: float
+    stamp: int  # ns, by the publisher's clock
+    received: float  # s, by the clock given to `JointStates`
+
+
+class JointStates:
+    """Merges `joint_states` from any publishers. `readings` has every URDF joint heard of."""
+
+    def __init__(
+        self, node: Node, chain: Chain, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.readings: dict[str, Reading] = {}
+        self.listeners: list[Callable[[], None]] = []  # called after each message
+        self.faults = Tally(lambda text: node.get_logger().warning(f"joint_states: {text}"))
+        self._known = chain.robot.joints
+        self._clock = clock
+        self.subscription = node.create_subscription(JointState, "joint_states", self._read, QOS)
+
+    def _read(self, message: JointState) -> None:
+        names, positions = message.name, message.position
+        if len(names) != len(positions):
+            if positions:  # without any, it reports only velocities or efforts
+                self.faults.add("ignored", f"{len(names)} names for {len(positions)} positions")
+            return
+        stamp, received = stamp_ns(message.header.stamp), self._clock()
+        for name, position in zip(names, positions, strict=True):
+            if name in self._known:
+                self.readings[name] = Reading(position, stamp, received)
+        for listener in self.listeners:
+            listener()
+
+    def position(self, name: str) -> float | None:
+        """Return a joint's last position, however old, if it is a number."""
+        reading = self.readings.get(name)
+        return reading.position if reading and math.isfinite(reading.position) else None

@@ -1,0 +1,40 @@
+"""The node that solves IK for a URDF arm, and drives it."""
+
+from twist_tools.control import DriveSettings
+from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ClockSettings, ControlLoop
+from twist_tools.ros.clik_server.goals import GoalResolver
+from twist_tools.ros.clik_server.ik_service import IKService, IKSettings
+from twist_tools.ros.clik_server.joint_states import JointStates
+from twist_tools.ros.clik_server.loop_state import LoopState, StateSettings
+from twist_tools.ros.clik_server.motion_services import MotionServices
+from twist_tools.ros.clik_server.streams import Streams, StreamSettings
+from twist_tools.ros.common.description import DescriptionSettings, load_chain
+from twist_tools.ros.common.parameters import declare
+from twist_tools.ros.common.runner import ToolNode
+from twist_tools.ros.common.tf_source import TfSettings, open_tf_source
+
+
+class ClikServer(ToolNode):
+    def __init__(self) -> None:
+        super().__init__("clik_server")
+        description = declare(self, DescriptionSettings)
+        ik_settings = declare(self, IKSettings)
+        tf_settings = declare(self, TfSettings)
+        drive_settings = declare(self, DriveSettings)
+        clock_settings = declare(self, ClockSettings)
+        stream_settings = declare(self, StreamSettings)
+        state_settings = declare(self, StateSettings)
+        chain = load_chain(self, description)
+        base, tip = (description.frame_prefix + link for link in (chain.base, chain.tip))
+        tf = open_tf_source(self, tf_settings)
+        joint_states = JointStates(self, chain)
+        self._loop = loop = ControlLoop(self, drive_settings, clock_settings, chain, joint_states)
+        # A stop refuses the motions that wait for a transform, so IK has a resolver of its own.
+        self._ik = IKService(self, ik_settings, chain, GoalResolver(self, tf, base), joint_states)
+        goals = GoalResolver(self, tf, base)
+        self._motions = MotionServices(self, loop, goals)
+        Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
+        LoopState(self, state_settings, loop, goals.base_frame)
+
+    def wind_down(self) -> bool:
+        return all([self._loop.wind_down(), self._motions.wind_down(SHUTDOWN), self._ik.idle])

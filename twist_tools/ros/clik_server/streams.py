@@ -1,0 +1,127 @@
+"""~/twist_command and ~/target_pose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from twist_tools import spatial
+from twist_tools.control import Outcome
+from twist_tools.errors import InvalidInputError
+from twist_tools.frames import TransformError
+from twist_tools.kinematics import Status
+from twist_tools.ros.clik_server.control_loop import ControlLoop
+from twist_tools.ros.clik_server.goals import GoalResolver, read_goal
+from twist_tools.ros.common.tally import Tally
+from twist_tools.ros.common.tf_source import TfSource
+from twist_tools.ros.messages.geometry import twist_numbers
+from twist_tools.settings import Settings, setting
+
+# Only the newest message counts, so a flood builds no backlog that would outlast it.
+QOS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+@dataclass(frozen=True)
+class StreamSettings(Settings):
+    twist_type: str = setting(
+        "twist_stamped",
+        "The message on ~/twist_command: a TwistStamped, or a bare Twist.",
+        choices=("twist_stamped", "twist"),
+    )
+    command_frame: str = setting(
+        "", "The frame whose axes a twist has if it names none; empty for the base link."
+    )
+    command_point: str = setting(
+        "", "The frame about whose origin twists turn the tool; empty for the tool's point."
+    )
+    linear_scale: float = setting(1.0, "Factor on a twist's linear part.", limits=(0.0, 1e3))
+    angular_scale: float = setting(1.0, "Factor on a twist's angular part.", limits=(0.0, 1e3))
+
+
+class Streams:
+    """A message that cannot be used brakes its stream. Each refusal is counted and logged."""
+
+    def __init__(
+        self,
+        node: Node,
+        settings: StreamSettings,
+        loop: ControlLoop,
+        tf: TfSource,
+        goals: GoalResolver,
+        tip_frame: str,
+    ) -> None:
+        self._settings, self._loop, self._driver = settings, loop, loop.driver
+        self._tf, self._goals, self._tip_frame = tf, goals, tip_frame
+        self._T_tool_tip = spatial.inverse(loop.driver.chain.tool)
+        self._scales = np.repeat([settings.linear_scale, settings.angular_scale], 3)
+        self._refusals = Tally(lambda text: node.get_logger().warning(f"stream: {text}"))
+        twist_type = Twist if settings.twist_type == "twist" else TwistStamped
+        jog = partial(self._take, "jogging", self._jog)
+        follow = partial(self._take, "following", self._follow)
+        topic = node.create_subscription(twist_type, "~/twist_command", jog, QOS).topic_name
+        node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
+        inspect = partial(self._inspect, node, topic, twist_type.__name__)
+        node.create_timer(1.0, inspect, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _inspect(self, node: Node, topic: str, expected: str) -> None:
+        """Tell of twists of the other type, which the middleware passes over in silence."""
+        for publisher in node.get_publishers_info_by_topic(topic):
+            if (kind := publisher.topic_type.rpartition("/")[2]) != expected:
+                text = f"{publisher.node_name} publishes {kind} on {topic}, not {expected}"
+                self._refusals.add("wrong type", f"{text}; see the parameter twist_type")
+
+    def _take(self, kind: str, use: Callable[[Any], Outcome | None], message: Any) -> None:
+        try:
+            refusal = use(message)
+        except TransformError as error:
+            refusal = Outcome(Status.NO_TRANSFORM, str(error))
+        except InvalidInputError as error:
+            refusal = Outcome(Status.INVALID_REQUEST, str(error))
+        if refusal:
+            self._driver.refuse_stream(kind, refusal, self._loop.time.now())
+            self._refusals.add(refusal.status.name, refusal.message)
+
+    def _obstacle(self, kind: str) -> Outcome | None:
+        return None if self._driver.state == kind else self._loop.obstacle()
+
+    def _jog(self, message: Twist | TwistStamped) -> Outcome | None:
+        frame = self._settings.command_frame
+        if isinstance(message, TwistStamped):
+            frame, message = message.header.frame_id or frame, message.twist
+        numbers = twist_numbers(message)
+        if not all(abs(number) < 1e100 for number in numbers):
+            raise InvalidInputError(f"the twist is {numbers}; expected finite numbers")
+        twist, now = self._scales * numbers, self._loop.time.now()
+        if not twist.any():  # a stop needs no transform
+            return self._driver.jog(twist, now)
+        if obstacle := self._obstacle("jogging"):
+            return obstacle
+        # The tip's axes are taken from the command: those in tf trail it, and would make it drift.
+        frame, base = frame.removeprefix("/"), self._goals.base_frame
+        in_tool_axes = frame == self._tip_frame
+        if frame not in ("", base):
+            T = self._T_tool_tip if in_tool_axes else self._tf.lookup(base, frame)
+            twist = (twist.reshape(2, 3) @ T[:3, :3].T).ravel()
+        pivot = np.zeros(3)
+        if point := self._settings.command_point.removeprefix("/"):
+            pivot = (self._T_tool_tip @ self._tf.lookup(self._tip_frame, point))[:3, 3]
+        return self._driver.jog(twist, now, in_tool_axes=in_tool_axes, pivot=pivot)
+
+    def _follow(self, message: PoseStamped) -> Outcome | None:
+        goal = read_goal(message)
+        try:
+            T_base_target = self._goals.in_base(goal)
+        except TransformError:
+            # A stream cannot wait for tf, which is usually a little behind it.
+            behind = goal.stamp - self._tf.latest(self._goals.base_frame, goal.frame)
+            if not 0 < behind <= 1e9 * self._driver.settings.stream_timeout:
+                raise
+            T_base_target = self._goals.in_base(goal._replace(stamp=0))
+        now = self._loop.time.now()
+        return self._obstacle("following") or self._driver.follow(T_base_target, now)

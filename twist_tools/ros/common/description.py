@@ -1,0 +1,78 @@
+"""A node's arm, from a file, a parameter or the robot_description topic."""
+
+import time
+from dataclasses import dataclass
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
+
+from twist_tools import spatial
+from twist_tools.errors import InvalidInputError
+from twist_tools.kinematics import Chain
+from twist_tools.ros.common.runner import exit_if_signalled
+from twist_tools.settings import Settings, setting
+from twist_tools.urdf.assignments import parse_assignments, parse_locks
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+REMINDER_PERIOD = 5.0  # s
+
+
+@dataclass(frozen=True)
+class DescriptionSettings(Settings):
+    urdf: str = setting("", "Path of a URDF or .xacro file.")
+    robot_description: str = setting(
+        "", "URDF text. Without this or urdf, the robot_description topic is read, once."
+    )
+    xacro_args: tuple[str, ...] = setting((), "Arguments for a .xacro file, each as name:=value.")
+    base_link: str = setting("", "First link of the chain; empty for the root of the URDF.")
+    tip_link: str = setting("", "Last link of the chain; may be empty if the URDF has one end.")
+    locked_joints: tuple[str, ...] = setting(
+        (), "Joints that stand still and are left out of the chain, each as name:=position."
+    )
+    tool_xyz: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The tool's point in the tip link (m).")
+    tool_rpy: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The tool's axes in the tip link (rad).")
+    frame_prefix: str = setting("", "What tf puts before the names of the URDF's links.")
+
+
+def load_chain(node: Node, settings: DescriptionSettings) -> Chain:
+    """Return the arm. If it comes by topic this spins `node`, so call it before making timers."""
+    if settings.urdf and settings.robot_description:
+        raise InvalidInputError("both urdf and robot_description are given; expected at most one")
+    for name, values in ("tool_xyz", settings.tool_xyz), ("tool_rpy", settings.tool_rpy):
+        if len(values) != 3:
+            raise InvalidInputError(f"{name} is {list(values)}; expected three numbers")
+    chain = Chain.from_urdf(
+        settings.urdf or settings.robot_description or _wait_for_description(node),
+        settings.base_link,
+        settings.tip_link,
+        tool=spatial.pose(settings.tool_xyz, rpy=settings.tool_rpy),
+        locked=parse_locks(settings.locked_joints),
+        xacro_args=parse_assignments(settings.xacro_args),
+    )
+    for warning in chain.warnings:
+        node.get_logger().warning(warning)
+    node.get_logger().info(f"{chain.base} to {chain.tip}: {', '.join(chain.joint_names)}")
+    return chain
+
+
+def _wait_for_description(node: Node) -> str:
+    messages: list[String] = []
+    subscription = node.create_subscription(String, "robot_description", messages.append, LATCHED)
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    reminder = time.monotonic() + 1.0
+    while not messages:
+        exit_if_signalled()
+        executor.spin_once(timeout_sec=0.05)
+        if time.monotonic() > reminder:
+            reminder += REMINDER_PERIOD
+            node.get_logger().warning(
+                f"waiting for a URDF on {subscription.topic_name}: start robot_state_publisher, "
+                "or set the parameter urdf"
+            )
+    executor.remove_node(node)
+    executor.shutdown()
+    node.destroy_subscription(subscription)
+    return str(messages[0].data)

@@ -1,0 +1,105 @@
+"""The life of a node's process: start-up errors, the executor, and a clean end."""
+
+import re
+import signal
+import time
+import traceback
+from collections.abc import Callable
+
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from twist_tools.errors import InvalidInputError
+from twist_tools.ros.common.parameters import check_unknown
+
+WIND_DOWN_TIMEOUT = 4.0  # s; launch escalates its signal after 5
+
+_signals: list[int] = []
+
+
+class ToolNode(Node):
+    """A node that may have something to finish before its process ends."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            super().__init__(name)
+        except ParameterException as error:  # one of rclpy's own, such as use_sim_time
+            raise InvalidInputError(f"bad parameter: {error}") from None
+
+    def wind_down(self) -> bool:
+        """Return True once it is safe to exit.
+
+        After a signal or an exception this is called repeatedly, while the node goes on spinning.
+        """
+        return True
+
+
+def exit_if_signalled() -> None:
+    """Let Ctrl-C or SIGTERM end a node that is still waiting in its constructor."""
+    if _signals:
+        raise SystemExit(0)
+
+
+def make_executor() -> Executor:
+    """Return the events executor, which costs a fifth of the default's CPU, where it exists."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:  # Humble
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def _start_ros() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        text = " ".join(re.sub(r", at \S+:\d+", "", str(error)).split())
+        if "same type" in text:
+            text += "; in a list, write every number with a point, as in [0.0, 0.1]"
+        raise InvalidInputError(f"ROS refuses the arguments: {text}") from None
+
+
+def _spin_until_signalled(executor: Executor, node: Node) -> None:
+    """Spin in long calls, with a timer that gives Python's signal handlers their turn.
+
+    The events executor's plain spin() can hang, and each call of the other leaks a few bytes.
+    """
+    ended = Future()
+
+    def check() -> None:
+        if _signals and not ended.done():
+            ended.set_result(True)
+
+    node.create_timer(0.05, check, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    while not _signals:
+        executor.spin_until_future_complete(ended, timeout_sec=3600.0)
+
+
+def run_node(make_node: Callable[[], ToolNode]) -> None:
+    """Spin a node until Ctrl-C or SIGTERM. ROS stays up until the node has wound down."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: _signals.append(received))
+    _start_ros()
+    try:
+        node = make_node()
+        check_unknown(node)
+        executor = make_executor()
+        executor.add_node(node)
+        try:
+            _spin_until_signalled(executor, node)
+        finally:
+            deadline = time.monotonic() + WIND_DOWN_TIMEOUT
+            while not node.wind_down() and time.monotonic() < deadline:
+                try:
+                    executor.spin_once(timeout_sec=0.01)
+                except Exception:  # a callback that keeps failing must not cut the braking short
+                    node.get_logger().error(traceback.format_exc(), once=True)
+            executor.shutdown()
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()

@@ -1,0 +1,114 @@
+"""Messages to and from their bytes, without building message objects.
+
+Every message here is a stamp, some frame ids and some float64 numbers, in that order.
+Bytes that are not such a message raise `InvalidInputError`.
+"""
+
+import cython
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
+from cython.cimports.libc.string import memcpy
+from rclpy.serialization import deserialize_message, serialize_message
+from tf2_msgs.msg import TFMessage
+
+from twist_tools.errors import InvalidInputError
+from twist_tools.ros.messages.kernels.cdr import (
+    Cursor,
+    CursorPointer,
+    cdr_read_doubles,
+    cdr_read_stamp,
+    cdr_read_text,
+    cdr_read_uint,
+    cdr_write,
+    cdr_write_stamp,
+    cdr_write_text,
+)
+from twist_tools.spatial.kernels.arrays import SINGLE, as_doubles, new_items, wrap_items
+from twist_tools.spatial.types import FloatArray
+
+LITTLE_ENDIAN_CDR = cython.declare(bytes, b"\x00\x01\x00\x00")
+MIN_TRANSFORM_SIZE = cython.declare(cython.longlong, 8 + 4 + 4 + 56)
+
+
+@cython.cfunc
+def in_plain_cdr(data: bytes, message_type: object) -> bytes:
+    """Return the message in little-endian CDR. rclpy translates any other encoding."""
+    if len(data) < 4:
+        raise InvalidInputError(f"the message ends early, after {len(data)} bytes")
+    if data[0] == 0 and data[1] == 1:
+        return data
+    try:
+        return serialize_message(deserialize_message(data, message_type))
+    except Exception as error:  # its type depends on the middleware
+        raise InvalidInputError(f"rclpy cannot read encoding {data[:2].hex()}: {error}") from None
+
+
+@cython.cfunc
+@cython.inline
+def cursor_on(data: bytes) -> Cursor:
+    return Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
+
+
+def decode(
+    data: bytes, message_type: object, id_count: cython.int, number_count: cython.int
+) -> tuple[int, list[str], FloatArray]:
+    """Return a message's stamp in ns, its frame ids and its numbers. No ids means no header."""
+    data = in_plain_cdr(data, message_type)
+    cursor = cursor_on(data)
+    stamp = cdr_read_stamp(cython.address(cursor)) if id_count else 0
+    ids = [cdr_read_text(cython.address(cursor)) for _ in range(id_count)]
+    numbers = new_items(SINGLE, number_count, 0)
+    cdr_read_doubles(cython.address(cursor), numbers.data, number_count)
+    return stamp, ids, numbers.array
+
+
+def decode_transforms(data: bytes) -> tuple[list[str], list[str], list[int], FloatArray]:
+    """Return a TFMessage's parents, children, stamps and rows of (x, y, z, qx, qy, qz, qw)."""
+    data = in_plain_cdr(data, TFMessage)
+    cursor = cursor_on(data)
+    count = cdr_read_uint(cython.address(cursor))
+    if count * MIN_TRANSFORM_SIZE > cursor.size:
+        raise InvalidInputError(f"the message claims {count} transforms in {len(data)} bytes")
+    parents, children, stamps = [], [], []
+    rows = new_items(count, 7, 0)
+    for i in range(count):
+        stamps.append(cdr_read_stamp(cython.address(cursor)))
+        parents.append(cdr_read_text(cython.address(cursor)))
+        children.append(cdr_read_text(cython.address(cursor)))
+        cdr_read_doubles(cython.address(cursor), rows.at(i), 7)
+    return parents, children, stamps, rows.array
+
+
+@cython.cfunc
+def write_fields(
+    cursor: CursorPointer, stamp: cython.longlong, ids: list, numbers: object
+) -> cython.void:
+    if ids:
+        cdr_write_stamp(cursor, stamp)
+    for text in ids:
+        cdr_write_text(cursor, text)
+    array = as_doubles(numbers, "numbers")
+    cdr_write(cursor, wrap_items(array, SINGLE, 0).data, 8 * len(array), 8)
+
+
+@cython.cfunc
+def encode_after(start: bytes, stamp: cython.longlong, ids: list, numbers: object) -> bytes:
+    cursor = Cursor(cython.NULL, 0, len(start) - 4)
+    write_fields(cython.address(cursor), stamp, ids, numbers)
+    data: bytes = PyBytes_FromStringAndSize(cython.NULL, 4 + cursor.at)
+    memcpy(cython.cast(cython.p_char, data), cython.cast(cython.p_char, start), len(start))
+    cursor = cursor_on(data)
+    cursor.at = len(start) - 4
+    write_fields(cython.address(cursor), stamp, ids, numbers)
+    return data
+
+
+def encode(stamp: cython.longlong, ids: list[str], numbers: FloatArray) -> bytes:
+    """Return the bytes that `decode` reads."""
+    return encode_after(LITTLE_ENDIAN_CDR, stamp, ids, numbers)
+
+
+def encode_transform(
+    stamp: cython.longlong, parent: str, child: str, xyz_xyzw: FloatArray
+) -> bytes:
+    """Return a TFMessage of one transform."""
+    return encode_after(LITTLE_ENDIAN_CDR + b"\x01\x00\x00\x00", stamp, [parent, child], xyz_xyzw)

@@ -1,0 +1,1 @@
+"""The node that simulates an arm and its controller."""

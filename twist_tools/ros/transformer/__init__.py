@@ -1,0 +1,1 @@
+"""The node that republishes twists in other frames."""
