@@ -31,7 +31,7 @@ class Chain:
     Each method takes one, or a stack of N. These read-only arrays have one entry a joint:
 
     - `lower`, `upper`: the limits; ±inf for a continuous joint.
-    - `velocity_limits`, `acceleration_limits`: inf where the URDF gives none.
+    - `velocity_limits`, `acceleration_limits`, `jerk_limits`: inf where the URDF gives none.
     - `mid_range`: the middle of the limits; 0 for a continuous joint.
     - `continuous`: whether the joint has no limits, and a whole turn of it changes nothing.
     - `prismatic`: whether the joint slides.
@@ -57,6 +57,7 @@ class Chain:
         self.upper: FloatArray = _frozen(v.upper for v in variables)
         self.velocity_limits: FloatArray = _frozen(v.velocity for v in variables)
         self.acceleration_limits: FloatArray = _frozen(v.acceleration for v in variables)
+        self.jerk_limits: FloatArray = _frozen(v.jerk for v in variables)
         self.mid_range: FloatArray = _frozen(_middle(v.lower, v.upper) for v in variables)
         self.continuous = _frozen(
             route.is_periodic(i) and -v.lower == v.upper == np.inf for i, v in enumerate(variables)

@@ -41,6 +41,7 @@ class Variable(NamedTuple):
     upper: float = math.inf
     velocity: float = math.inf
     acceleration: float = math.inf
+    jerk: float = math.inf
 
     def narrowed(self, follower: Joint, drive: Drive) -> "Variable":
         """Return this variable within the limits of a joint that it drives."""
@@ -52,6 +53,7 @@ class Variable(NamedTuple):
             upper=min(self.upper, max(ends) + 0.0),
             velocity=min(self.velocity, follower.velocity / abs(drive.multiplier)),
             acceleration=min(self.acceleration, follower.acceleration / abs(drive.multiplier)),
+            jerk=min(self.jerk, follower.jerk / abs(drive.multiplier)),
         )
 
 

@@ -18,3 +18,5 @@ class Status(IntEnum):
     TRACKING_ERROR = 9
     PREEMPTED = 10
     STOPPED = 11
+    COLLISION = 12
+    ARM_BUSY = 13

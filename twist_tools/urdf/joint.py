@@ -32,6 +32,7 @@ class Joint:
     upper: float = math.inf
     velocity: float = math.inf  # inf where the URDF gives none
     acceleration: float = math.inf
+    jerk: float = math.inf
     mimics: str | None = None  # position = multiplier · that joint's + offset
     multiplier: float = 1.0
     offset: float = 0.0
@@ -142,6 +143,7 @@ def _read_limits(joint: Joint, limit: Element | None) -> None:
     if limit:
         joint.velocity = _rate(limit, "velocity")
         joint.acceleration = min(_rate(limit, "acceleration"), _rate(limit, "deceleration"))
+        joint.jerk = _rate(limit, "jerk")
 
 
 def _rate(limit: Element, name: str) -> float:
