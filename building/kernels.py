@@ -25,11 +25,33 @@ def compiled_modules(root: Path) -> list[str]:
     ]
 
 
+def expand_kernels(tree: ast.Module, lines: list[str]) -> None:
+    """Rewrite the headers of `@kernel` functions in Cython's own syntax. No line moves.
+
+    Extension classes are rewritten too, as only a `cdef class` may hold such methods.
+    """
+    for node in ast.walk(tree):
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef) or not node.decorator_list:
+            continue
+        decorator, first = node.decorator_list[-1], node.lineno - 1
+        if ast.unparse(decorator) == "cython.cclass":
+            lines[decorator.lineno - 1], lines[first] = "", f"cdef {lines[first]}"
+        elif ast.unparse(decorator) == "kernel":
+            assert isinstance(node, ast.FunctionDef) and node.returns
+            result, last = ast.unparse(node.returns), node.returns.lineno - 1
+            lines[decorator.lineno - 1] = ""
+            lines[last] = lines[last].replace(f"-> {result}:", "noexcept nogil:")
+            result = "double" if result == "float" else result
+            lines[first] = lines[first].replace("def ", f"cdef inline {result} ", 1)
+
+
 def gather(root: Path, module: str, sources: dict[str, str]) -> None:
     """Add a module to `sources` after its kernels, with the imports of those blanked out."""
     text = root.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
     lines = text.split("\n")
-    for node in ast.parse(text, module).body:
+    tree = ast.parse(text, module)
+    expand_kernels(tree, lines)
+    for node in tree.body:
         if isinstance(node, ast.ImportFrom) and node.module and ".kernels." in node.module:
             if node.module not in sources:
                 gather(root, node.module, sources)

@@ -5,6 +5,7 @@ import os
 import runpy
 import subprocess
 import sys
+from collections import Counter
 from importlib import import_module, metadata
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +17,8 @@ from twist_tools import Status
 ROOT = Path(__file__).parents[2]
 LAYERS = ["errors", "settings", "spatial", "frames", "urdf", "kinematics", "control"]
 ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]
-compiled_modules = runpy.run_path(str(ROOT / "building/kernels.py"))["compiled_modules"]
+BUILDING = runpy.run_path(str(ROOT / "building/kernels.py"))
+compiled_modules = BUILDING["compiled_modules"]
 
 
 @pytest.mark.parametrize("name", compiled_modules(ROOT))
@@ -27,6 +29,28 @@ def test_the_module_is_compiled(name):
 def test_uncompiled_kernels_refuse_to_run():
     with pytest.raises(ImportError, match="not compiled"):
         import_module("twist_tools.spatial.kernels.vectors")
+
+
+def test_no_two_kernels_share_a_name():
+    names = Counter()
+    for path in ROOT.glob("twist_tools/**/kernels/*.py"):
+        for node in ast.parse(path.read_text("utf-8")).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names[node.name] += 1
+            elif isinstance(node, ast.Assign | ast.AnnAssign):
+                names[ast.unparse(getattr(node, "target", None) or node.targets[0])] += 1
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_expanding_kernels_moves_no_line():
+    sources = {}
+    BUILDING["gather"](ROOT, "twist_tools.kinematics._solve", sources)
+    assert sum(text.count("noexcept nogil:") for text in sources.values()) > 50
+    for module, text in sources.items():
+        original = (ROOT / f"{module.replace('.', '/')}.py").read_text("utf-8").split("\n")
+        for before, after in zip(original, text.split("\n"), strict=True):
+            assert before == after or not before.lstrip().startswith("return")
 
 
 def imports_of(path):

@@ -17,6 +17,7 @@ from twist_tools.control.kernels.limiter import (
 from twist_tools.control.settings import DriveSettings
 from twist_tools.control.units import joint_units, usual_rank
 from twist_tools.kinematics import Chain
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.spatial.kernels.arrays import as_items
 
 APPROACH_GAIN = 15.0  # 1/s
@@ -65,7 +66,7 @@ class Command:
         """Take a step straight toward a position, so as to stop there."""
         joints = self.joints
         target = as_items(q, "q", joints.dof, 0)
-        v = cython.declare(cython.double[64])
+        v = cython.declare(JointArray)
         for i in range(joints.dof):
             v[i] = target.data[i] - joints.q[i]
         gap = largest_ratio(joints, v, joints.acceleration)

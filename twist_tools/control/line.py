@@ -12,6 +12,7 @@ from twist_tools.control.kernels.limiter import Joints, joint_length, joints_in
 from twist_tools.kinematics.kernels.arm import arm_forward
 from twist_tools.kinematics.kernels.pose_error import PoseError, pose_error
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, new_items
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_identity
@@ -81,25 +82,21 @@ class Line:
             self.turn = so3_log(se3_between(self.T_base_start, goal).R).omega
         self.length, self.angle = vec_norm(self.shift), vec_norm(self.turn)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def tip(self, q: cython.p_double) -> SE3:
         return arm_forward(self.joints.arm, q, se3_identity(), cython.NULL)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def at(self, u: float) -> SE3:
         """Return T_base_reference at a share u of the way."""
         T = se3_compose(self.T_base_start, se3_exp(Vec6(vec_zero(), vec_scale(u, self.turn))))
         return SE3(T.R, vec_add_scaled(T.t, u, self.shift))
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def error(self, u: float, T_base_tip: SE3) -> PoseError:
         return pose_error(se3_between(self.at(u), T_base_tip), held_axes(self.position_only))
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def deviation(self, T_base_tip: SE3) -> PoseError:
         """Return the distance to the nearest point of the line, and the angle to the turn's."""
         along = share_along(vec_sub(T_base_tip.t, self.T_base_start.t), self.shift)
@@ -166,15 +163,13 @@ class Line:
         return Trace(points.array[: best + 1], miss <= 0.5, u, pinned)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def share_along(x: Vec3, whole: Vec3) -> float:
     """Return the share of `whole`, 0 to 1, that is nearest to x."""
     return min(1.0, max(0.0, vec_dot(x, whole) / max(vec_dot(whole, whole), 1e-30)))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def take_step(joints: Joints, q: cython.p_double, step: cython.p_double) -> float:
     """Replace a step by where it leads from q, if it is cut to JOINT_STEP and at the limits.
 
@@ -187,8 +182,7 @@ def take_step(joints: Joints, q: cython.p_double, step: cython.p_double) -> floa
     return asked
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def swing(joints: Joints, q_start: cython.p_double, q: cython.p_double) -> float:
     farthest = 0.0
     for i in range(joints.dof):

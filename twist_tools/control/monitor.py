@@ -16,6 +16,7 @@ from twist_tools.control.kernels.limiter import (
     largest_ratio,
     numbers_in,
 )
+from twist_tools.kinematics.kernels.arm import JointArray, JointIntegers
 from twist_tools.spatial.kernels.arrays import as_items
 
 RECOVERY = cython.declare(cython.double, 0.7)  # 1/s at which the pace may rise; it falls at once
@@ -47,10 +48,10 @@ class Monitor:
     stall_error: cython.double
     stall_travel: cython.double
     positions: cython.p_double
-    gaps = cython.declare(cython.double[64])  # where each joint should be, less where it is
-    expected = cython.declare(cython.double[64])
-    sound = cython.declare(cython.double[64])  # the last positions that were near the command
-    wraps = cython.declare(cython.bint[64])
+    gaps = cython.declare(JointArray)  # where each joint should be, less where it is
+    expected = cython.declare(JointArray)
+    sound = cython.declare(JointArray)  # the last positions that were near the command
+    wraps = cython.declare(JointIntegers)
 
     def __init__(self, command: Command, lag: float, max_lead: float) -> None:
         """Start with the arm at rest where the command is."""
@@ -119,7 +120,7 @@ class Monitor:
         joints = self.joints
         if sent is not self.sent:
             self.sent, self.sent_joints = sent, joints_in(sent)
-        v = cython.declare(cython.double[64])
+        v = cython.declare(JointArray)
         gap = max(largest_ratio(joints, self.gaps, joints.acceleration), 1e-12)
         gain = closing_speed(gap, min(CORRECTION_GAIN, 0.3 / self.lag), 0.5) / gap
         for i in range(joints.dof):

@@ -23,7 +23,9 @@ from twist_tools.control.kernels.limiter import (
     room_ahead,
     speed_ratio,
 )
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.spatial.kernels.arrays import Items, as_items, new_items
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.types import FloatArray
 
 SPACING = 0.01  # rad between points, at most
@@ -72,7 +74,7 @@ class PathFollower:
     @cython.cfunc
     def plan_speeds(self) -> cython.void:
         joints = self.joints
-        curve = cython.declare(cython.double[64])
+        curve = cython.declare(JointArray)
         last = self.points.count - 1
         k: cython.Py_ssize_t
         for k in range(last, -1, -1):
@@ -96,16 +98,14 @@ class PathFollower:
                 gain = 2.0 * min(push, self.pushes.data[k + 1]) * self.spacing
                 self.ceilings.data[k] = min(speed * speed, self.ceilings.data[k + 1] + gain)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def sample(self, table: Items, s: float, column: cython.int) -> float:
         place = min(max(s, 0.0), self.length) / self.spacing
         k: cython.Py_ssize_t = min(cython.cast(cython.Py_ssize_t, place), table.count - 2)
         before = table.at(k)[column]
         return before + (place - k) * (table.at(k + 1)[column] - before)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def after(self, now: Progress, dt: float, pace: float) -> Progress:
         """Return the progress one step on."""
         change = self.sample(self.pushes, now.s, 0) * dt
@@ -121,7 +121,7 @@ class PathFollower:
     def step(self, dt: float, pace: float) -> None:
         """Advance the command at a share of the planned speed. A pace of 0 brakes on the path."""
         joints = self.joints
-        v = cython.declare(cython.double[64])
+        v = cython.declare(JointArray)
         self.fall_back_to_command()
         before = self.now
         self.now = self.after(before, dt, pace)
@@ -135,12 +135,11 @@ class PathFollower:
         if before.s + before.speed * dt >= self.length:
             self.now.s = self.length
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def fall_back_to_command(self) -> cython.void:
         """Go on from where the command is, if the limits or a late step have held it back."""
         joints = self.joints
-        off = cython.declare(cython.double[64])
+        off = cython.declare(JointArray)
         ahead = 0.0
         for i in range(joints.dof):
             off[i] = joints.q[i] - self.sample(self.points, self.now.s, i)
@@ -159,8 +158,7 @@ class PathFollower:
         return np.array([self.sample(self.points, progress.s, i) for i in range(self.joints.dof)])
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def stoppable(
     joints: Joints, q: cython.p_double, tangent: cython.p_double, inertia: float
 ) -> float:

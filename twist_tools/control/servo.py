@@ -17,8 +17,8 @@ from twist_tools.control.kernels.clik import (
     Posture,
     PosturePointer,
     clik_rates,
+    evaluate_posture,
     held_axes,
-    linearise,
     solve_in_order,
     unitless,
     weakest_gain,
@@ -36,9 +36,11 @@ from twist_tools.control.kernels.limiter import (
     tool_twist,
     twist_ratio,
 )
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.kinematics.kernels.pose_error import pose_error
 from twist_tools.spatial.kernels.arrays import as_items, as_pose
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import (
     Vec6,
@@ -117,8 +119,7 @@ class Servo:
         self.obstacle, self.rank = NOTHING, command.rank
         self.restart()
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def restart(self) -> cython.void:
         """Take the reference's pose and twist from the command."""
         self.note_command()
@@ -126,10 +127,9 @@ class Servo:
         self.held_wish = Vec6(vec_zero(), vec_zero())
         self.twist = tool_twist(self.joints, self.joints.q, self.joints.v)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def note_command(self) -> cython.void:
-        linearise(self.joints, self.joints.q, cython.address(self.here))
+        evaluate_posture(self.joints, self.joints.q, cython.address(self.here))
         self.sigma = weakest_gain(self.joints, cython.address(self.here), self.rank)
         self.mark = mark_of(self.joints)
 
@@ -148,22 +148,19 @@ class Servo:
             return f"the limit of joint {self.command.chain.joint_names[self.obstacle]!r}"
         return "a singularity" if self.obstacle == SINGULARITY else ""
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def wish_frame(self, T_base_tip: SE3) -> SE3:
         """Return T_tip_wish: the frame that has the wish's axes and point."""
         if self.in_tool_axes:
             return se3_translation(self.pivot)
         return SE3(mat_transpose(T_base_tip.R), self.pivot)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def rates_for(self, at: PosturePointer, wish: Vec6, rates: cython.p_double) -> cython.void:
         twist = unitless(self.joints, twist_transform(self.wish_frame(at.T_base_tip), wish))
         solve_in_order(self.joints, self.law, at.q, at.columns, twist, rates)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def allowed_wish(self) -> Vec6:
         """Return the wish, slowed for the speed limits and for what lies ahead."""
         T = self.T_base_reference
@@ -182,14 +179,13 @@ class Servo:
             self.obstacle, self.held_wish = SINGULARITY, unitless(self.joints, wish)
         return six_scale(share * min(1.0, max(0.0, 2.0 - 2.0 * self.tension)), wish)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def safe_share(self, wish: Vec6, duration: float) -> float:
         """Return the share of a wish that is safe now, if it is to end after `duration` seconds."""
         joints = self.joints
-        rates = cython.declare(cython.double[64])
-        probe = cython.declare(cython.double[64])
-        bend = cython.declare(cython.double[64])
+        rates = cython.declare(JointArray)
+        probe = cython.declare(JointArray)
+        bend = cython.declare(JointArray)
         self.rates_for(cython.address(self.here), wish, rates)
         speed = max(joint_length(joints, rates), 1e-12)
         obstacle, free = NOTHING, 1e9  # seconds of the whole wish up to the obstacle
@@ -199,7 +195,7 @@ class Servo:
             if fabs(rates[i]) > 1e-4 * speed * joints.unit[i] and room < free * fabs(rates[i]):
                 obstacle, free = i, room / fabs(rates[i])
         there = cython.declare(Posture)
-        linearise(joints, probe, cython.address(there))
+        evaluate_posture(joints, probe, cython.address(there))
         sigma = self.sigma
         fall = (
             (sigma - weakest_gain(joints, cython.address(there), self.rank)) / PROBE * speed
@@ -223,8 +219,8 @@ class Servo:
     def step(self, dt: float, pace: float) -> None:
         """Advance the command at a share of the wish. A pace of 0 brakes without drifting."""
         joints = self.joints
-        q = cython.declare(cython.double[64])
-        rates = cython.declare(cython.double[64])
+        q = cython.declare(JointArray)
+        rates = cython.declare(JointArray)
         if mark_of(joints) != self.mark:  # a late step has changed the command
             self.restart()
         wish = six_scale(pace, self.allowed_wish())
@@ -248,17 +244,16 @@ class Servo:
         self.note_command()
         self.lead_by_leash(T)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def steps_for(self, change: Vec6, twist: Vec6, q_next: cython.p_double, dt: float) -> float:
         """Return how many steps a change of a twist needs, on top of what keeping it up takes."""
         joints = self.joints
-        rates = cython.declare(cython.double[64])
-        rates_next = cython.declare(cython.double[64])
-        changes = cython.declare(cython.double[64])
+        rates = cython.declare(JointArray)
+        rates_next = cython.declare(JointArray)
+        changes = cython.declare(JointArray)
         self.rates_for(cython.address(self.here), twist, rates)
         there = cython.declare(Posture)
-        linearise(joints, q_next, cython.address(there))
+        evaluate_posture(joints, q_next, cython.address(there))
         self.rates_for(cython.address(there), twist, rates_next)
         self.rates_for(cython.address(there), change, changes)
         steps = 0.0
@@ -269,8 +264,7 @@ class Servo:
             steps = max(steps, fabs(changes[i]) / left)
         return steps
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def lead_by_leash(self, T_base_reference: SE3) -> cython.void:
         """Take the new reference, and damp the law by how well the tip can follow it."""
         T_base_tip = self.here.T_base_tip
@@ -285,16 +279,14 @@ class Servo:
         depth = max(0.0, 1.0 - self.sigma / SINGULAR_HALT)
         self.law.damping = SERVO_DAMPING + depth * (1e-4 + 5e-4 * self.tension)
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def moved(self, T_base_tip: SE3, wish: Vec6, dt: float, T_base_middle: SE3) -> SE3:
         """Integrate a wish over a step, with the axes that it has in the step's middle."""
         twist = twist_transform(self.wish_frame(T_base_middle), wish)
         return se3_compose(T_base_tip, se3_exp(six_scale(dt, twist)))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def mark_of(joints: Joints) -> float:
     """Return a number that changes when the command does."""
     return joint_length(joints, joints.q) + joint_length(joints, joints.v)

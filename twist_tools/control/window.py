@@ -9,7 +9,9 @@ from cython.cimports.libc.string import memcpy, memmove
 from twist_tools.control.command import Command
 from twist_tools.control.kernels.limiter import Joints, joints_in, largest_ratio, numbers_in
 from twist_tools.control.trajectory import Trajectory
+from twist_tools.kinematics.kernels.arm import JointArray, JointIntegers
 from twist_tools.spatial.kernels.arrays import Items, new_items
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.types import FloatArray
 
 CAPACITY = cython.declare(cython.int, 1024)  # more points than the highest rate puts in a window
@@ -32,8 +34,8 @@ class Window:
     count: cython.int
     rows: Items
     resting: object
-    columns = cython.declare(cython.int[64])
-    offset = cython.declare(cython.double[64])
+    columns = cython.declare(JointIntegers)
+    offset = cython.declare(JointArray)
 
     def __init__(
         self, command: Command, held: FloatArray, columns: Any, offset: FloatArray, duration: float
@@ -48,7 +50,6 @@ class Window:
         self.add(0.0)
 
     @cython.cfunc
-    @cython.exceptval(check=False)
     def write(self, row: cython.p_double, time: float, ahead: float, kept: float) -> cython.void:
         """Write the point q + ahead · v, with the velocity kept · v."""
         joints = self.joints
@@ -58,8 +59,7 @@ class Window:
             row[1 + self.columns[i]] = joints.q[i] + ahead * joints.v[i] + self.offset[i]
             row[1 + self.width + self.columns[i]] = kept * joints.v[i]
 
-    @cython.cfunc
-    @cython.exceptval(check=False)
+    @kernel
     def stop_time(self) -> float:
         """Return the length of the stop. The limiter has kept room for one this long."""
         joints = self.joints

@@ -10,12 +10,13 @@ from twist_tools.kinematics.kernels.arm import (
     Arm,
     ArmJoint,
     ArmSegment,
+    ColumnArray,
     arm_forward,
     arm_in,
     turned_about_z,
 )
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, as_vector, new_items, pose_array
-from twist_tools.spatial.kernels.motion import Vec6, six_rotate, six_store, twist_shift
+from twist_tools.spatial.kernels.motion import six_rotate, six_store, twist_shift
 from twist_tools.spatial.kernels.phasor import Phasor, phasor_multiply
 from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_identity, se3_store
 from twist_tools.spatial.kernels.reference import as_reference, reference_pose
@@ -69,7 +70,7 @@ def tip_jacobians(packed: bytes, q: ArrayLike, frame: ReferenceFrame) -> FloatAr
     positions = as_items(q, "q", arm.dof, 0)
     reference = as_reference(frame, "frame")
     out = new_items(positions.count, 6, arm.dof)
-    columns = cython.declare(Vec6[64])
+    columns = cython.declare(ColumnArray)
     for i in range(out.length()):
         T_base_tip = arm_forward(arm, positions.at(i), se3_identity(), columns)
         T_base_reference = reference_pose(T_base_tip, reference)

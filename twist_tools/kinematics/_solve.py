@@ -24,6 +24,7 @@ from twist_tools.spatial.kernels.arrays import (
     pose_at,
     wrap_items,
 )
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.poses import SE3, se3_inverse
 from twist_tools.spatial.kernels.vectors import Vec3
@@ -107,9 +108,7 @@ def pack_setup(solver: Any, spheres: Any, per_metre: float) -> bytes:
     return packed
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def solve_goal(
     setup: SolverSetupPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
 ) -> SolveSummary:
@@ -135,7 +134,7 @@ def solve_goal(
 def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> IKResult:
     setup = setup_in(packed)
     goal = as_pose(T_base_goal, "goal")
-    start: cython.p_double = setup.mid_range
+    start: cython.p_double = cython.address(setup.mid_range[0])
     if seed is not None:
         seeds = as_vector(seed, "seed", setup.arm.dof)
         start = seeds.data

@@ -19,6 +19,7 @@ from twist_tools.spatial.kernels.arrays import (
     new_items,
     pose_at,
 )
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
     Vec3,
@@ -63,23 +64,20 @@ def as_convention(axes: Any) -> Convention:
     return Convention(unit_axis(axes[1]), unit_axis(axes[2]), unit_axis(axes[3]), axes[0] == "s")
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def rotated(vector: Vec3, axis: Vec3, angle: float) -> Vec3:
     across = vec_add_scaled(vec_scale(cos(angle), vector), sin(angle), vec_cross(axis, vector))
     return vec_add_scaled(across, (1.0 - cos(angle)) * vec_dot(axis, vector), axis)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def carried_axes(outer: Vec3, middle: Vec3, inner: Vec3, by_outer: float, by_middle: float) -> Mat3:
     """Return the world's view of three axes, each carried by the rotations outside it."""
     inner = rotated(inner, middle, by_middle)
     return Mat3(outer, rotated(middle, outer, by_outer), rotated(inner, outer, by_outer))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def rate_matrix(axes: Convention, angles: cython.p_double) -> Mat3:
     if not axes.extrinsic:
         return carried_axes(axes.first, axes.second, axes.third, angles[0], angles[1])

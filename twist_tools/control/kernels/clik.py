@@ -14,7 +14,7 @@ import cython
 from cython.cimports.libc.math import isfinite, sqrt
 
 from twist_tools.control.kernels.limiter import Joints, columns_apply, joint_length, room_ahead
-from twist_tools.kinematics.kernels.arm import Columns, arm_forward
+from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import (
     factored_solve,
     gram_factors,
@@ -29,6 +29,7 @@ from twist_tools.kinematics.kernels.pose_error import (
     pose_error,
     rate_apply,
 )
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import (
     Vec6,
     six_add_scaled,
@@ -54,34 +55,30 @@ Law: Any = cython.struct(
 )
 
 # A configuration, with its pose and its unitless LOCAL Jacobian.
-Posture: Any = cython.struct(q=cython.p_double, T_base_tip=SE3, columns=Vec6[64])
+Posture: Any = cython.struct(q=cython.p_double, T_base_tip=SE3, columns=ColumnArray)
 PosturePointer: Any = cython.typedef(cython.pointer(Posture))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def held_axes(position_only: cython.bint) -> GoalAxes:
     turns = 0.0 if position_only else 1.0
     return goal_axes(Vec6(Vec3(1.0, 1.0, 1.0), Vec3(turns, turns, turns)))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def unitless(joints: Joints, twist: Vec6) -> Vec6:
     """Measure lengths against the arm's size, so that one damping suits every arm."""
     return Vec6(vec_scale(1.0 / joints.size, twist.linear), twist.angular)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def unitless_column(joints: Joints, i: cython.int, column: Vec6) -> Vec6:
     """Scale a Jacobian's column for a joint's unit. That of a locked joint is zero."""
-    locked = joints.lower[i] >= joints.upper[i]
+    locked: cython.bint = joints.lower[i] >= joints.upper[i]
     return six_scale(0.0 if locked else joints.unit[i], unitless(joints, column))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def limit_aversion(joints: Joints, i: cython.int, position: float) -> float:
     """Return 0 at mid-range, growing to 1 at the lower limit and to −1 at the upper one."""
     span = joints.upper[i] - joints.lower[i]
@@ -91,16 +88,15 @@ def limit_aversion(joints: Joints, i: cython.int, position: float) -> float:
     return x * x * x
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def solve_in_order(
     joints: Joints, law: Law, q: cython.p_double, columns: Columns, b: Vec6, rates: cython.p_double
 ) -> cython.void:
     """Write z + J⁺ (b − J z), for unitless columns and b."""
     n = joints.dof
-    z = cython.declare(cython.double[64])
-    first = cython.declare(Vec6[64])
-    is_short = n < 6 and not law.position_only
+    z = cython.declare(JointArray)
+    first = cython.declare(ColumnArray)
+    is_short: cython.bint = n < 6 and not law.position_only
     factors = gram_factors(gram_of(columns, n, law.turn_damping if is_short else law.damping))
     factored_solve(columns, n, b, factors, z)
     for i in range(n):
@@ -114,7 +110,7 @@ def solve_in_order(
     elif n > (3 if law.position_only else 6):
         effort = law.avoidance * joint_length(joints, rates)
         for i in range(n):
-            moves = six_dot(columns[i], columns[i]) > 1e-12
+            moves: cython.bint = six_dot(columns[i], columns[i]) > 1e-12
             z[i] = effort * limit_aversion(joints, i, q[i]) if moves else 0.0
     else:
         return
@@ -123,8 +119,7 @@ def solve_in_order(
         rates[i] = (rates[i] + z[i]) * joints.unit[i]
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def clik_rates(
     joints: Joints,
     law: Law,
@@ -135,7 +130,7 @@ def clik_rates(
     rates: cython.p_double,
 ) -> cython.int:
     """Write q̇ for the reference's LOCAL twist. Return a joint that had to be pinned, or −1."""
-    columns = cython.declare(Vec6[64])
+    columns = cython.declare(ColumnArray)
     axes = held_axes(law.position_only)
     T_reference_tip = arm_forward(joints.arm, q, se3_inverse(T_base_reference), columns)
     error = pose_error(T_reference_tip, axes)
@@ -158,8 +153,7 @@ def clik_rates(
     return pinned
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def joint_pushing(
     joints: Joints, q: cython.p_double, rates: cython.p_double, margin: float
 ) -> cython.int:
@@ -170,9 +164,8 @@ def joint_pushing(
     return -1
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
-def linearise(joints: Joints, q: cython.p_double, at: PosturePointer) -> cython.void:
+@kernel
+def evaluate_posture(joints: Joints, q: cython.p_double, at: PosturePointer) -> cython.void:
     at.q = q
     at.T_base_tip = arm_forward(joints.arm, q, se3_identity(), at.columns)
     T_tip_base = se3_inverse(at.T_base_tip)
@@ -180,15 +173,14 @@ def linearise(joints: Joints, q: cython.p_double, at: PosturePointer) -> cython.
         at.columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, at.columns[i]))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def weakest_gain(joints: Joints, at: PosturePointer, rank: cython.int) -> float:
     """Return (Σ 1/σ²)^−½, a smooth stand-in for the unitless Jacobian's least singular value σ.
 
     Under six joints, only the linear rows count. `rank` is theirs away from singularities: the
     directions that the arm never has add 1/λ each to the trace of (J Jᵀ + λI)⁻¹, and are left out.
     """
-    columns = cython.declare(Vec6[64])
+    columns = cython.declare(ColumnArray)
     row = cython.declare(cython.double[6])
     for i in range(joints.dof):
         columns[i] = at.columns[i]

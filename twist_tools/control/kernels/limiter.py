@@ -10,7 +10,15 @@ import cython
 from cython.cimports import numpy as cnp
 from cython.cimports.libc.math import fabs, sqrt
 
-from twist_tools.kinematics.kernels.arm import ArmPointer, Columns, arm_forward, arm_in
+from twist_tools.kinematics.kernels.arm import (
+    ArmPointer,
+    ColumnArray,
+    Columns,
+    JointArray,
+    arm_forward,
+    arm_in,
+)
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
 from twist_tools.spatial.kernels.poses import se3_identity, se3_inverse
 from twist_tools.spatial.kernels.vectors import vec_norm, vec_zero
@@ -60,8 +68,7 @@ def joints_in(command: Any) -> Joints:
     )
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def largest_ratio(joints: Joints, x: cython.p_double, limits: cython.p_double) -> float:
     """Return the largest |x| / limit. With the acceleration limits, that is the time to reach x."""
     ratio = 0.0
@@ -70,8 +77,7 @@ def largest_ratio(joints: Joints, x: cython.p_double, limits: cython.p_double) -
     return ratio
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def joint_length(joints: Joints, x: cython.p_double) -> float:
     """Return the length of a joint-space vector, in radians or their equivalent."""
     square = 0.0
@@ -80,24 +86,21 @@ def joint_length(joints: Joints, x: cython.p_double) -> float:
     return sqrt(square)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def room_ahead(joints: Joints, i: cython.int, position: float, direction: float) -> float:
     """Return how far a joint may go on in a direction: 0 at its limit, or past it."""
     room = joints.upper[i] - position if direction > 0.0 else position - joints.lower[i]
     return max(0.0, room - AT_LIMIT)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def closing_speed(distance: float, gain: float, deceleration: float) -> float:
     """Return a speed that is gain · distance up close, and never needs more than a deceleration."""
     knee = deceleration / gain
     return sqrt(2.0 * deceleration * max(distance, 0.0) + knee * knee) - knee
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def columns_apply(columns: Columns, count: cython.int, x: cython.p_double) -> Vec6:
     """Return J x."""
     total = Vec6(vec_zero(), vec_zero())
@@ -106,25 +109,22 @@ def columns_apply(columns: Columns, count: cython.int, x: cython.p_double) -> Ve
     return total
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def tool_twist(joints: Joints, q: cython.p_double, v: cython.p_double) -> Vec6:
     """Return the tool's LOCAL twist."""
-    columns = cython.declare(Vec6[64])
+    columns = cython.declare(ColumnArray)
     T_base_tip = arm_forward(joints.arm, q, se3_identity(), columns)
     return twist_transform(se3_inverse(T_base_tip), columns_apply(columns, joints.dof, v))
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def twist_ratio(joints: Joints, twist: Vec6) -> float:
     """Return the larger share that a twist uses of the tool's two speed limits."""
     linear = vec_norm(twist.linear) / joints.linear_speed
     return max(linear, vec_norm(twist.angular) / joints.angular_speed)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def speed_ratio(joints: Joints, q: cython.p_double, v: cython.p_double) -> float:
     """Return the largest share that v uses of any joint's or the tool's speed limit."""
     return max(
@@ -132,8 +132,7 @@ def speed_ratio(joints: Joints, q: cython.p_double, v: cython.p_double) -> float
     )
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def joints_brake(joints: Joints, dt: float) -> cython.void:
     """Slow all joints in proportion, as fast as the acceleration limits allow."""
     time = largest_ratio(joints, joints.v, joints.acceleration)
@@ -143,12 +142,11 @@ def joints_brake(joints: Joints, dt: float) -> cython.void:
         joints.v[i] *= kept
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def joints_advance(joints: Joints, wanted: cython.p_double, dt: float) -> cython.void:
     """Step toward a wanted velocity. Brake instead if the result would be unsafe, or is NaN."""
-    q = cython.declare(cython.double[64])
-    v = cython.declare(cython.double[64])
+    q = cython.declare(JointArray)
+    v = cython.declare(JointArray)
     # A joint that is about to touch its limit slows on its own, so that the others may go on.
     horizon = largest_ratio(joints, joints.v, joints.acceleration) * 0.5 + 2.0 * joints.longest_step
     for i in range(joints.dof):
@@ -172,8 +170,7 @@ def joints_advance(joints: Joints, wanted: cython.p_double, dt: float) -> cython
         joints.v[i] = v[i]
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def is_safe(joints: Joints, q: cython.p_double, v: cython.p_double) -> cython.bint:
     """Tell whether a state is within the speed limits, and can brake short of the joints' ends."""
     time = largest_ratio(joints, v, joints.acceleration) + joints.longest_step

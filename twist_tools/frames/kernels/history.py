@@ -7,6 +7,7 @@ from cython.cimports.cpython.mem import PyMem_Realloc
 from cython.cimports.libc.string import memmove
 
 from twist_tools.frames.types import JUMP_BACK
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.poses import SE3
@@ -46,25 +47,20 @@ History: Any = cython.struct(
 HistoryPointer: Any = cython.typedef(cython.pointer(History))
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def history_newest(history: HistoryPointer) -> cython.longlong:
     """Return the newest stamp, or 0 if there is none."""
     return history.samples[history.count - 1].stamp if history.count else 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def history_end(history: HistoryPointer) -> cython.longlong:
     """Return the newest stamp, be it hidden, or 0 if there is none."""
     total = history.count + history.hidden
     return history.samples[total - 1].stamp if total else 0
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def history_rank(history: HistoryPointer, stamp: cython.longlong) -> cython.Py_ssize_t:
     """Return the number of samples at or before `stamp`. The search starts from the newest."""
     high: cython.Py_ssize_t = history.count
@@ -116,16 +112,14 @@ def history_place(history: HistoryPointer, sample: TfSample) -> cython.Py_ssize_
     return newer
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def history_hide(history: HistoryPointer, count: cython.Py_ssize_t) -> cython.void:
     """Put the newest samples in doubt, until `history_settle`."""
     history.count -= count
     history.hidden += count
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py_ssize_t:
     """Restore the hidden samples if the next stamp follows them, or else return how many are lost.
 
@@ -173,15 +167,12 @@ def history_add(history: HistoryPointer, sample: TfSample, span: cython.longlong
     return jumped
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def sample_pose(sample: TfSamplePointer) -> SE3:
     return SE3(quat_to_rotation(sample.q), sample.t)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def pose_interpolate(T_start: SE3, T_end: SE3, ratio: float) -> SE3:
     """Move along the straight line and the shortest arc: tf2's lerp and slerp."""
     turn = so3_log(mat_multiply(mat_transpose(T_start.R), T_end.R)).omega

@@ -1,12 +1,13 @@
 """A serial arm, its forward kinematics and its geometric Jacobian.
 
-A Jacobian is an array of columns, `Vec6[64]`: the twist of the tip for each joint's unit rate.
+A Jacobian is a `ColumnArray`: the twist of the tip for each joint's unit rate.
 """
 
 from typing import Any
 
 import cython
 
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
 from twist_tools.spatial.kernels.phasor import Phasor, phasor_multiply, phasor_of
 from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_compose
@@ -46,6 +47,11 @@ Arm: Any = cython.struct(
 )
 ArmPointer: Any = cython.typedef(cython.pointer(Arm))
 SegmentPointer: Any = cython.typedef(cython.pointer(ArmSegment))
+
+# One entry a joint, for up to `route.MAX_JOINTS` joints.
+JointArray: Any = cython.typedef(cython.double[64])
+JointIntegers: Any = cython.typedef(cython.int[64])
+ColumnArray: Any = cython.typedef(Vec6[64])
 Columns: Any = cython.typedef(cython.pointer(Vec6))
 
 
@@ -56,10 +62,7 @@ def arm_in(packed: bytes) -> ArmPointer:
     return cython.cast(ArmPointer, cython.cast(cython.p_char, packed))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def turned_about_z(R: Mat3, turn: Phasor) -> Mat3:
     """Return R Rz."""
     x = vec_add_scaled(vec_scale(turn.cosine, R.x), turn.sine, R.y)
@@ -67,28 +70,19 @@ def turned_about_z(R: Mat3, turn: Phasor) -> Mat3:
     return Mat3(x, y, R.z)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def turned_about_x(R: Mat3, turn: Phasor) -> Mat3:
     """Return R Rx."""
     cycled = turned_about_z(Mat3(R.y, R.z, R.x), turn)
     return Mat3(R.x, cycled.x, cycled.y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def segment_position(segment: SegmentPointer, q: cython.p_double) -> float:
     return segment.multiplier * q[segment.variable] + segment.offset
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Columns) -> SE3:
     """Return T_a_tip, for any frame a that is fixed to the base.
 

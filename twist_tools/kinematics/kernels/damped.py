@@ -5,6 +5,7 @@ from typing import Any
 import cython
 
 from twist_tools.kinematics.kernels.arm import Columns
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
@@ -32,27 +33,18 @@ Factors: Any = cython.struct(yx=cython.double, zx=cython.double, zy=cython.doubl
 GramFactors: Any = cython.struct(top=Factors, W=Mat3, multipliers=Mat3, bottom=Factors)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_dot(a: Vec6, b: Vec6) -> float:
     return vec_dot(a.linear, b.linear) + vec_dot(a.angular, b.angular)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def reciprocal(pivot: float) -> float:
     """A pivot that was lost to rounding drops its row."""
     return 1.0 / pivot if pivot > 0.0 else 0.0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def factors_of(A: Mat3) -> Factors:
     first = reciprocal(A.x.x)
     yx, zx = A.x.y * first, A.x.z * first
@@ -62,20 +54,14 @@ def factors_of(A: Mat3) -> Factors:
     return Factors(yx, zx, zy, Vec3(first, second, reciprocal(A.z.z - zx * A.x.z - zy * below)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def substitute_down(factors: Factors, b: Vec3) -> Vec3:
     """Return L⁻¹ b."""
     y = b.y - factors.yx * b.x
     return Vec3(b.x, y, b.z - factors.zx * b.x - factors.zy * y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def substitute_up(factors: Factors, b: Vec3) -> Vec3:
     """Return (D Lᵀ)⁻¹ b."""
     scaled = vec_weigh(factors.scales, b)
@@ -83,10 +69,7 @@ def substitute_up(factors: Factors, b: Vec3) -> Vec3:
     return Vec3(scaled.x - factors.zx * scaled.z - factors.yx * y, y, scaled.z)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def gram_of(columns: Columns, count: cython.int, damping: float) -> Gram:
     """Return J Jᵀ + λI."""
     gram = Gram(mat_diagonal(damping), mat_diagonal(0.0), mat_diagonal(damping))
@@ -99,10 +82,7 @@ def gram_of(columns: Columns, count: cython.int, damping: float) -> Gram:
     return gram
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def gram_factors(gram: Gram) -> GramFactors:
     top = factors_of(gram.linear)
     B = gram.corner
@@ -112,10 +92,7 @@ def gram_factors(gram: Gram) -> GramFactors:
     return GramFactors(top, W, multipliers, bottom)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def gram_solve(factors: GramFactors, b: Vec6) -> Vec6:
     """Return gram⁻¹ b."""
     top, bottom = factors.top, factors.bottom
@@ -125,10 +102,7 @@ def gram_solve(factors: GramFactors, b: Vec6) -> Vec6:
     return Vec6(substitute_up(top, vec_sub(linear, mat_apply(factors.W, angular))), angular)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def factored_solve(
     columns: Columns, count: cython.int, b: Vec6, factors: GramFactors, x: cython.p_double
 ) -> cython.void:
@@ -139,10 +113,7 @@ def factored_solve(
         x[i] = six_dot(columns[i], y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def damped_solve(
     columns: Columns, count: cython.int, b: Vec6, damping: float, x: cython.p_double
 ) -> cython.void:

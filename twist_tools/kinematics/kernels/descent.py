@@ -5,7 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY, M_PI, ceil, floor, rint
 
-from twist_tools.kinematics.kernels.arm import Columns, arm_forward
+from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import damped_solve, six_dot
 from twist_tools.kinematics.kernels.pose_error import (
     GoalAxes,
@@ -17,16 +17,17 @@ from twist_tools.kinematics.kernels.pose_error import (
 )
 from twist_tools.kinematics.kernels.setup import SolverSetupPointer
 from twist_tools.kinematics.kernels.tolerance import excess_over, tolerates
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import mat_scale, vec_norm, vec_scale, vec_zero
 
-JointBounds: Any = cython.struct(lower=cython.double[64], upper=cython.double[64])
+JointBounds: Any = cython.struct(lower=JointArray, upper=JointArray)
 JointBoundsPointer: Any = cython.typedef(cython.pointer(JointBounds))
 
 # A configuration, its errors, and `cost`, the sum of their weighted squares.
 Candidate: Any = cython.struct(
-    cost=cython.double, distance=cython.double, angle=cython.double, q=cython.double[64]
+    cost=cython.double, distance=cython.double, angle=cython.double, q=JointArray
 )
 
 # One solve. `T_goal_tip`, `error` and `columns` belong to the configuration last evaluated.
@@ -42,7 +43,7 @@ Search: Any = cython.struct(
     seed_cost=cython.double,
     closest=Candidate,
     bounds=JointBounds,
-    columns=Vec6[64],
+    columns=ColumnArray,
 )
 SearchPointer: Any = cython.typedef(cython.pointer(Search))
 
@@ -51,27 +52,19 @@ SearchPointer: Any = cython.typedef(cython.pointer(Search))
 Tactic: Any = cython.struct(patience=cython.int, wraps=cython.bint, relaxed=cython.bint)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def clamp(value: float, lower: float, upper: float) -> float:
     return min(max(value, lower), upper)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def copy_joints(source: cython.p_double, out: cython.p_double, count: cython.int) -> cython.void:
     i: cython.int
     for i in range(count):
         out[i] = source[i]
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def nearest_turn(angle: float, target: float, lower: float, upper: float) -> float:
     """Return the angle + 2πk within the bounds that is nearest `target`, or else `angle`."""
     turn: float = 2.0 * M_PI
@@ -82,9 +75,7 @@ def nearest_turn(angle: float, target: float, lower: float, upper: float) -> flo
     return turned if lower <= turned <= upper else angle
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def evaluate(search: SearchPointer, q: cython.p_double, axes: GoalAxes) -> cython.bint:
     """Find the error and the Jacobian at q, and tell whether q solves the goal."""
     setup = search.setup
@@ -97,19 +88,13 @@ def evaluate(search: SearchPointer, q: cython.p_double, axes: GoalAxes) -> cytho
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def error_cost(search: SearchPointer) -> float:
     distance = search.setup.per_metre * search.error.distance
     return distance * distance + search.error.angle * search.error.angle
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Make q, which was evaluated last, the answer so far."""
     search.closest.cost = error_cost(search)
@@ -118,9 +103,7 @@ def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
     copy_joints(q, search.closest.q, search.setup.arm.dof)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def linearise(search: SearchPointer, axes: GoalAxes, relaxed: cython.bint) -> Vec6:
     """Turn `columns` into the weighted error's Jacobian, and return the change wanted of it."""
     setup = search.setup
@@ -137,9 +120,7 @@ def linearise(search: SearchPointer, axes: GoalAxes, relaxed: cython.bint) -> Ve
     return six_scale(-1.0, Vec6(vec_scale(setup.per_metre, error.linear), error.angular))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def bounded_step(
     search: SearchPointer,
     q: cython.p_double,
@@ -153,8 +134,8 @@ def bounded_step(
     Slides move in strides that grow with the error: they are linear, and need no damping for it.
     """
     arm = cython.address(search.setup.arm)
-    columns: Columns = search.columns
-    step = cython.declare(cython.double[64])
+    columns: Columns = cython.address(search.columns[0])
+    step = cython.declare(JointArray)
     i: cython.int
     pinned: cython.bint = True
     search.iterations += 1
@@ -181,9 +162,7 @@ def bounded_step(
     copy_joints(step, q, arm.dof)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def descend(
     search: SearchPointer, q: cython.p_double, bounds: JointBoundsPointer, tactic: Tactic
 ) -> cython.bint:
@@ -206,9 +185,7 @@ def descend(
     return True
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def attempt(
     search: SearchPointer, q: cython.p_double, bounds: JointBoundsPointer, tactic: Tactic
 ) -> cython.bint:

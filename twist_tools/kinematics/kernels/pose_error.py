@@ -11,6 +11,7 @@ from typing import Any
 import cython
 
 from twist_tools.kinematics.kernels.arm import Columns
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import (
     RotationLog,
     se3_jlog_from,
@@ -54,25 +55,18 @@ PoseError: Any = cython.struct(
 ErrorRate: Any = cython.struct(linear=Mat3, corner=Mat3, angular=Mat3)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def goal_axes(held: Vec6) -> GoalAxes:
     rotations = vec_dot(held.angular, held.angular)
     return GoalAxes(held, vec_dot(held.linear, held.linear) + rotations < 6.0, rotations == 2.0)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def free_axis(held: Vec3) -> Vec3:
     return vec_sub(Vec3(1.0, 1.0, 1.0), held)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def without_spin(jlog: Mat3, R: Mat3, axis: Vec3) -> Mat3:
     """Return the rate of the swing's logarithm, from which any spin about R · axis is taken out."""
     by_spin = mat_apply(jlog, mat_apply(R, axis))
@@ -82,9 +76,7 @@ def without_spin(jlog: Mat3, R: Mat3, axis: Vec3) -> Mat3:
     )
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def swing_of(R: Mat3, axis: Vec3) -> Mat3:
     """Return the shortest rotation that takes `axis` where R takes it."""
     tilted = mat_apply(R, axis)
@@ -94,10 +86,7 @@ def swing_of(R: Mat3, axis: Vec3) -> Mat3:
     return quat_to_rotation(swing)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def pose_error(T_goal_tip: SE3, axes: GoalAxes) -> PoseError:
     R = T_goal_tip.R
     rotation = so3_log(swing_of(R, free_axis(axes.held.angular)) if axes.spins else R)
@@ -109,10 +98,7 @@ def pose_error(T_goal_tip: SE3, axes: GoalAxes) -> PoseError:
     return PoseError(Vec6(linear, angular), vec_norm(linear), vec_norm(angular), rotation)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def error_rate(T_goal_tip: SE3, error: PoseError, axes: GoalAxes) -> ErrorRate:
     """Return the error's derivative by the tip's twist in the goal's axes and at its origin."""
     inverse = error.rotation
@@ -130,10 +116,7 @@ def error_rate(T_goal_tip: SE3, error: PoseError, axes: GoalAxes) -> ErrorRate:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def rate_weighted(linear: Mat3, angular: Mat3, rate: ErrorRate) -> ErrorRate:
     """Return diag(linear, angular) · rate."""
     return ErrorRate(
@@ -143,19 +126,13 @@ def rate_weighted(linear: Mat3, angular: Mat3, rate: ErrorRate) -> ErrorRate:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def rate_apply(rate: ErrorRate, twist: Vec6) -> Vec6:
     linear = vec_add(mat_apply(rate.linear, twist.linear), mat_apply(rate.corner, twist.angular))
     return Vec6(linear, mat_apply(rate.angular, twist.angular))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def error_jacobian(rate: ErrorRate, columns: Columns, count: cython.int) -> cython.void:
     """Turn the Jacobian in the goal's axes and at its origin into de/dq, in place."""
     i: cython.int

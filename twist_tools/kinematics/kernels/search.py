@@ -3,6 +3,7 @@
 import cython
 from cython.cimports.libc.math import INFINITY, M_PI, fabs
 
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.kinematics.kernels.descent import (
     JointBounds,
     JointBoundsPointer,
@@ -19,6 +20,7 @@ from twist_tools.kinematics.kernels.descent import (
     nearest_turn,
 )
 from twist_tools.kinematics.kernels.setup import SolverSetupPointer
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
 from twist_tools.spatial.kernels.poses import SE3, se3_apply
 from twist_tools.spatial.kernels.vectors import vec_norm, vec_sub, vec_zero
@@ -27,10 +29,7 @@ NEAR = cython.declare(cython.double, 0.3)  # a solution this close in every join
 SETTLING_STEPS = cython.declare(cython.int, 40)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def out_of_reach(setup: SolverSetupPointer, T_base_goal: SE3) -> cython.bint:
     i: cython.int
     for i in range(2):
@@ -40,10 +39,7 @@ def out_of_reach(setup: SolverSetupPointer, T_base_goal: SE3) -> cython.bint:
     return False
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def uniform(search: SearchPointer) -> float:
     """Return the next number in [0, 1) of a sequence that is the same for every solve."""
     multiplier: cython.ulonglong = 6364136223846793005  # Knuth's, for 64 bits
@@ -51,9 +47,7 @@ def uniform(search: SearchPointer) -> float:
     return cython.cast(cython.double, search.random >> 11) / 9007199254740992.0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def scatter(search: SearchPointer, bounds: JointBoundsPointer, q: cython.p_double) -> cython.void:
     """Draw q from the bounds, or from one turn of them around the seed where they are wider."""
     search.scattered = True
@@ -66,10 +60,7 @@ def scatter(search: SearchPointer, bounds: JointBoundsPointer, q: cython.p_doubl
         q[i] = lower + uniform(search) * (upper - lower)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def unwind(search: SearchPointer, q: cython.p_double) -> float:
     """Take needless whole turns out of q, and return its largest difference from the seed."""
     largest: float = 0.0
@@ -82,10 +73,7 @@ def unwind(search: SearchPointer, q: cython.p_double) -> float:
     return largest
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def squared_gap(a: cython.p_double, b: cython.p_double, count: cython.int) -> float:
     total: float = 0.0
     i: cython.int
@@ -94,19 +82,14 @@ def squared_gap(a: cython.p_double, b: cython.p_double, count: cython.int) -> fl
     return total
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def accept(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Keep the solution q, so that no later miss replaces it."""
     keep(search, q)
     search.closest.cost = -1.0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def search_around_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
     """Look only near the seed. Close to a singularity, free steps can slide past a solution."""
     near = cython.declare(JointBounds)
@@ -121,9 +104,7 @@ def search_around_seed(search: SearchPointer, q: cython.p_double) -> cython.bint
     return False
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def search_from_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
     setup = search.setup
     copy_joints(search.seed, q, setup.arm.dof)
@@ -139,17 +120,13 @@ def search_from_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
     return solved
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def restart(search: SearchPointer, q: cython.p_double) -> cython.bint:
     scatter(search, cython.address(search.bounds), q)
     return attempt(search, q, cython.address(search.bounds), Tactic(1, True, False))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
     """Improve the closest miss by steps that must each gain, as Levenberg and Marquardt do."""
     setup = search.setup
@@ -172,15 +149,13 @@ def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
     return False
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_double) -> cython.void:
     """Slide the solution toward `target` by the motions that leave the goal met."""
     setup = search.setup
     dof = setup.arm.dof
     bounds = cython.address(search.bounds)
-    answer: cython.p_double = search.closest.q
+    answer: cython.p_double = cython.address(search.closest.q[0])
     share: float = 1.0
     i: cython.int
     for _ in range(40):
@@ -204,12 +179,10 @@ def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_doub
             share *= 0.5
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
     """A continuous joint rests at whichever turn of its rest position is nearest."""
-    rest = cython.declare(cython.double[64])
+    rest = cython.declare(JointArray)
     i: cython.int
     for i in range(search.setup.arm.dof):
         joint = search.setup.arm.joints[i]
@@ -219,9 +192,7 @@ def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
     draw_toward(search, rest, q)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Spend half of the budget on other solutions, and keep the one nearest the seed."""
     dof = search.setup.arm.dof
@@ -234,13 +205,11 @@ def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
                 accept(search, q)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
     """Leave a solution, or else the closest miss, in `search.closest`."""
     setup = search.setup
-    q = cython.declare(cython.double[64])
+    q = cython.declare(JointArray)
     search.iterations = 0
     search.random = 1
     search.scattered = False

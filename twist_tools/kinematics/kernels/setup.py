@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 
-from twist_tools.kinematics.kernels.arm import Arm
+from twist_tools.kinematics.kernels.arm import Arm, JointArray
 from twist_tools.kinematics.kernels.pose_error import GoalAxes
 from twist_tools.kinematics.kernels.tolerance import Tolerance
 from twist_tools.spatial.kernels.vectors import Vec3
@@ -22,9 +22,9 @@ SolverSetup: Any = cython.struct(
     nearest=cython.bint,
     rests=cython.bint,
     spheres=BoundingSphere[2],
-    max_change=cython.double[64],
-    mid_range=cython.double[64],
-    rest=cython.double[64],
+    max_change=JointArray,
+    mid_range=JointArray,
+    rest=JointArray,
     arm=Arm,
 )
 SolverSetupPointer: Any = cython.typedef(cython.pointer(SolverSetup))

@@ -5,6 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import copysign, fabs, isfinite
 
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
     Vec3,
@@ -28,10 +29,7 @@ Excess: Any = cython.struct(vector=Vec3, weights=Mat3)
 SLACK_WEIGHT = cython.declare(cython.double, 0.002)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def tolerates(tolerance: Tolerance, error: Vec3, length: float) -> cython.bint:
     sides = tolerance.sides
     return (
@@ -42,25 +40,17 @@ def tolerates(tolerance: Tolerance, error: Vec3, length: float) -> cython.bint:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def beyond(error: float, edge: float) -> float:
     return copysign(max(fabs(error) - edge, 0.0), error)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def row_weight(error: float, edge: float) -> float:
     return SLACK_WEIGHT if fabs(error) < edge else 1.0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def excess_over_ball(error: Vec3, radius: float) -> Excess:
     length = vec_norm(error)
     if radius == 0.0:
@@ -73,9 +63,7 @@ def excess_over_ball(error: Vec3, radius: float) -> Excess:
     return Excess(vec_scale(length - radius, outward), weights)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def excess_over(tolerance: Tolerance, error: Vec3) -> Excess:
     if isfinite(tolerance.radius):
         return excess_over_ball(error, tolerance.radius - tolerance.margin)

@@ -6,6 +6,7 @@ from cython.cimports import numpy as cnp
 from cython.cimports.libc.math import fabs
 
 from twist_tools.errors import InvalidInputError
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import SE3, se3_load, se3_store
 from twist_tools.spatial.kernels.rotations import quat_direction, quat_to_rotation
 from twist_tools.spatial.kernels.vectors import (
@@ -36,15 +37,11 @@ class Items:
     count: cython.Py_ssize_t  # the stack's length, or SINGLE
     step: cython.Py_ssize_t  # 0 for a single item, which so stands at every index
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def at(self, index: cython.Py_ssize_t) -> cython.p_double:
         return self.data + index * self.step
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def length(self) -> cython.Py_ssize_t:
         return 1 if self.count == SINGLE else self.count
 
@@ -90,10 +87,7 @@ def as_doubles(value: object, name: str) -> cnp.ndarray:
     return np.array(array, dtype=np.float64, order="C")
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def all_finite(data: cython.p_double, count: cython.Py_ssize_t) -> cython.bint:
     """Only an exponent of all ones carries into the sign bit. Unlike isfinite, it vectorises."""
     bits = cython.cast(cython.p_ulonglong, data)
@@ -158,10 +152,7 @@ def common_count(a: Items, b: Items) -> cython.Py_ssize_t:
     return max(a.count, b.count)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def rotation_defect(R: Mat3) -> float:
     """Return the squared distance from the conditions that make R a rotation."""
     skew = vec_dot(R.x, R.y)
@@ -171,10 +162,7 @@ def rotation_defect(R: Mat3) -> float:
     return skew * skew + x_excess * x_excess + y_excess * y_excess + vec_dot(z_error, z_error)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def ends_like_a_pose(data: cython.p_double) -> cython.bint:
     bottom = vec_load(data + 12, 1)
     return vec_dot(bottom, bottom) <= 1e-12 and fabs(data[15] - 1.0) <= 1e-6

@@ -8,6 +8,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import acos, asin
 
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6
 from twist_tools.spatial.kernels.phasor import cubic, phasor_of
 from twist_tools.spatial.kernels.poses import SE3
@@ -37,29 +38,20 @@ RotationLog: Any = cython.struct(
 Triangular: Any = cython.struct(diagonal=Mat3, corner=Mat3)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def needs_series(angle: float) -> cython.bint:
     """Tell whether the closed forms would lose more digits than their Taylor series do."""
     return angle < 0.1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def skew_polynomial(omega: Vec3, first: float, second: float, p: Vec3) -> Vec3:
     """Return (I + first · [ω]× + second · [ω]×²) p."""
     once = vec_cross(omega, p)
     return vec_add_scaled(vec_add_scaled(p, first, once), second, vec_cross(omega, once))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def se3_exp(twist: Vec6) -> SE3:
     """Return the pose reached by following a body twist for one second."""
     angle = vec_norm(twist.angular)
@@ -78,10 +70,7 @@ def se3_exp(twist: Vec6) -> SE3:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def so3_log(R: Mat3) -> RotationLog:
     """Return R's rotation vector, of length at most π, and its coefficients."""
     q = quat_direction(R)
@@ -101,27 +90,18 @@ def so3_log(R: Mat3) -> RotationLog:
     return RotationLog(omega, angle, c, c_rate)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def se3_log_from(rotation: RotationLog, t: Vec3) -> Vec6:
     """Return log6 of the pose with this rotation and translation."""
     return Vec6(skew_polynomial(rotation.omega, -0.5, rotation.c, t), rotation.omega)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def se3_log(T: SE3) -> Vec6:
     return se3_log_from(so3_log(T.R), T.t)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def so3_jlog(rotation: RotationLog) -> Mat3:
     """Return I + [ω]×/2 + c [ω]×²."""
     omega = rotation.omega
@@ -132,10 +112,7 @@ def so3_jlog(rotation: RotationLog) -> Mat3:
     return mat_add(symmetric, mat_skew(vec_scale(0.5, omega)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def se3_jlog_from(rotation: RotationLog, t: Vec3) -> Triangular:
     """Return the derivative of log6(T exp6(δ)) at δ = 0, for T of this rotation and translation."""
     omega = rotation.omega
@@ -152,10 +129,7 @@ def se3_jlog_from(rotation: RotationLog, t: Vec3) -> Triangular:
     return Triangular(diagonal, mat_multiply(linear_by_omega, diagonal))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def triangular_store(M: Triangular, data: cython.p_double) -> cython.void:
     """Write a row-major 6×6 matrix."""
     mat_store(M.diagonal, data, 6)

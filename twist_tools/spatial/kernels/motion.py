@@ -4,6 +4,7 @@ from typing import Any
 
 import cython
 
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
@@ -20,18 +21,12 @@ from twist_tools.spatial.kernels.vectors import (
 Vec6: Any = cython.struct(linear=Vec3, angular=Vec3)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_scale(factor: float, a: Vec6) -> Vec6:
     return Vec6(vec_scale(factor, a.linear), vec_scale(factor, a.angular))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_add_scaled(a: Vec6, factor: float, b: Vec6) -> Vec6:
     """Return a + factor · b."""
     return Vec6(
@@ -39,64 +34,43 @@ def six_add_scaled(a: Vec6, factor: float, b: Vec6) -> Vec6:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_load(data: cython.p_double, step: cython.Py_ssize_t) -> Vec6:
     """Read six numbers that lie `step` apart."""
     return Vec6(vec_load(data, step), vec_load(data + 3 * step, step))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_store(a: Vec6, data: cython.p_double, step: cython.Py_ssize_t) -> cython.void:
     vec_store(a.linear, data, step)
     vec_store(a.angular, data + 3 * step, step)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def six_rotate(R_b_a: Mat3, a: Vec6) -> Vec6:
     return Vec6(mat_apply(R_b_a, a.linear), mat_apply(R_b_a, a.angular))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def twist_shift(t: Vec3, twist: Vec6) -> Vec6:
     """Return the twist at the point from which its present one is seen at t: v + t × ω."""
     return Vec6(vec_add(twist.linear, vec_cross(t, twist.angular)), twist.angular)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def twist_transform(T_b_a: SE3, twist_a: Vec6) -> Vec6:
     """Apply the adjoint: ω_b = R ω_a, v_b = R v_a + t × ω_b."""
     return twist_shift(T_b_a.t, six_rotate(T_b_a.R, twist_a))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def wrench_transform(T_b_a: SE3, wrench_a: Vec6) -> Vec6:
     """Return f_b = R f_a, τ_b = R τ_a + t × f_b: the adjoint, with the halves exchanged."""
     swapped = twist_transform(T_b_a, Vec6(wrench_a.angular, wrench_a.linear))
     return Vec6(swapped.angular, swapped.linear)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def covariance_transform(T_b_a: SE3, source: cython.p_double, out: cython.p_double) -> cython.void:
     """Write Ad Σ Adᵀ for a row-major 6×6 Σ. `out` may be `source`."""
     i: cython.Py_ssize_t

@@ -5,6 +5,8 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import M_PI, cos, fabs, sin
 
+from twist_tools.spatial.kernels.decorator import kernel
+
 Phasor: Any = cython.struct(cosine=cython.double, sine=cython.double)
 
 SPOKES = cython.declare(Phasor[64])  # of the multiples of 2π/64
@@ -21,27 +23,18 @@ def fill_spokes() -> cython.void:
 fill_spokes()
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def cubic(x: float, c0: float, c1: float, c2: float, c3: float) -> float:
     return c0 + x * (c1 + x * (c2 + x * c3))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def phasor_multiply(a: Phasor, b: Phasor) -> Phasor:
     """Return the phasor of the sum of two angles."""
     return Phasor(a.cosine * b.cosine - a.sine * b.sine, a.sine * b.cosine + a.cosine * b.sine)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def phasor_of(angle: float) -> Phasor:
     """Turn the nearest spoke by what is left of the angle, which a short series covers."""
     if not fabs(angle) < 1e5:

@@ -5,6 +5,7 @@ from typing import Any
 import cython
 
 from twist_tools.errors import InvalidInputError
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import SE3, se3_identity
 from twist_tools.spatial.types import ReferenceFrame
 
@@ -26,10 +27,7 @@ def as_reference(frame: object, name: str) -> Reference:
     return Reference(frame is not LOCAL, frame is WORLD)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def reference_pose(T_world_body: SE3, reference: Reference) -> SE3:
     """Return T_world_reference: the frame that has the reference's axes and point."""
     T_world_reference = se3_identity()

@@ -5,6 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import cos, fabs, sin, sqrt
 
+from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.vectors import (
     Mat3,
     Vec3,
@@ -20,43 +21,28 @@ from twist_tools.spatial.kernels.vectors import (
 Quat: Any = cython.struct(xyz=Vec3, w=cython.double)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_dot(a: Quat, b: Quat) -> float:
     return vec_dot(a.xyz, b.xyz) + a.w * b.w
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_scale(factor: float, q: Quat) -> Quat:
     return Quat(vec_scale(factor, q.xyz), factor * q.w)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_norm(q: Quat) -> float:
     return sqrt(quat_dot(q, q))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_is_near_unit(q: Quat) -> cython.bint:
     """Tell a rotation typed to two digits from a mistake. False for NaN."""
     return fabs(quat_norm(q) - 1.0) <= 0.02
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_to_rotation(q: Quat) -> Mat3:
     """Return the rotation of q / |q|."""
     factor = 2.0 / quat_dot(q, q)
@@ -65,10 +51,7 @@ def quat_to_rotation(q: Quat) -> Mat3:
     return mat_add(symmetric, mat_skew(vec_scale(q.w, scaled)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_direction(R: Mat3) -> Quat:
     """Return a multiple of R's quaternion, with w ≥ 0 and a length of at least 2.
 
@@ -88,20 +71,14 @@ def quat_direction(R: Mat3) -> Quat:
     return quat_scale(-1.0, q) if q.w < 0.0 else q
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def quat_from_rotation(R: Mat3) -> Quat:
     """Return R's unit quaternion, with w ≥ 0."""
     q = quat_direction(R)
     return quat_scale(1.0 / quat_norm(q), q)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def rotation_from_rpy(rpy: Vec3) -> Mat3:
     """Return Rz(yaw) Ry(pitch) Rx(roll)."""
     roll = quat_to_rotation(Quat(Vec3(sin(0.5 * rpy.x), 0.0, 0.0), cos(0.5 * rpy.x)))

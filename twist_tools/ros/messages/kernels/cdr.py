@@ -7,15 +7,14 @@ from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
 from cython.cimports.libc.string import memcpy, memset
 
 from twist_tools.errors import InvalidInputError
+from twist_tools.spatial.kernels.decorator import kernel
 
 # `data` starts after the four bytes that name the encoding; alignment counts from there.
 Cursor: Any = cython.struct(data=cython.p_char, size=cython.Py_ssize_t, at=cython.Py_ssize_t)
 CursorPointer: Any = cython.typedef(cython.pointer(Cursor))
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def cdr_aligned(at: cython.Py_ssize_t, alignment: cython.Py_ssize_t) -> cython.Py_ssize_t:
     return (at + alignment - 1) & -alignment
 
@@ -69,9 +68,7 @@ def cdr_read_doubles(
     memcpy(out, cdr_take(cursor, 8 * count, 8), 8 * count)
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def cdr_write(
     cursor: CursorPointer,
     source: cython.p_void,
@@ -86,15 +83,12 @@ def cdr_write(
     cursor.at = start + size
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
+@kernel
 def cdr_write_uint(cursor: CursorPointer, value: cython.uint) -> cython.void:
     cdr_write(cursor, cython.address(value), 4, 4)
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
+@kernel
 def cdr_write_stamp(cursor: CursorPointer, stamp: cython.longlong) -> cython.void:
     nanoseconds: cython.longlong = (stamp % 1_000_000_000 + 1_000_000_000) % 1_000_000_000
     cdr_write_uint(cursor, cython.cast(cython.uint, (stamp - nanoseconds) // 1_000_000_000))
