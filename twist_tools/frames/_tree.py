@@ -31,7 +31,7 @@ from twist_tools.spatial.kernels.rotations import Quat, quat_from_rotation, quat
 from twist_tools.spatial.kernels.vectors import vec_dot, vec_load
 from twist_tools.spatial.types import FloatArray
 
-Name = Any  # text; as `str`, Cython would refuse subclasses, and with errors that are not ours
+Name = Any  # a frame's name; annotated `str`, Cython would raise TypeError for subclasses
 
 
 def log_report(kind: str, text: str) -> None:
@@ -76,6 +76,7 @@ class FrameTree:
     """
 
     by_name: dict
+    known: set  # the keys of by_name, which errors refer to without a copy
     path: Path
     max_age: float
     clock: Callable[[], float]
@@ -90,6 +91,7 @@ class FrameTree:
         report: Callable[[str, str], None] = log_report,
     ) -> None:
         self.by_name = {}
+        self.known = set()
         self.path = Path()
         self.path.frames = []
         self.path.span = round(min(as_seconds(history, "history"), 1e9) * 1e9)
@@ -225,7 +227,7 @@ class FrameTree:
             if as_frame_name(target) == as_frame_name(source):
                 return False
             unknown = source if source_frame is None else target
-            raise UnknownFrameError(target, source, unknown, tuple(self.by_name))
+            raise UnknownFrameError(target, source, unknown, self.known)
         self.path.trace(target_frame, source_frame, stamp)
         return True
 
@@ -238,6 +240,7 @@ class FrameTree:
             frame.index = len(self.path.frames)
             frame.parent = -1
             self.by_name[frame.name] = frame
+            self.known.add(frame.name)
             self.path.frames.append(frame)
         return frame
 
@@ -279,7 +282,7 @@ class FrameTree:
 
     @cython.cfunc
     def change_parent(self, frame: Frame, above: Frame, now: float) -> cython.void:
-        """Once is a hand-over. Three times, each within 5 s of the last, is a conflict."""
+        """Record a new parent. Report three changes, each within 5 s of the last, as a conflict."""
         former = frame.parent
         frame.parent = above.index
         if former < 0:

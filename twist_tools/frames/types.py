@@ -1,11 +1,11 @@
-"""What every source of transforms offers, and how it fails."""
+"""The `Transforms` protocol and its errors."""
 
 from typing import Protocol
 
-from twist_tools.errors import TwistToolsError, suggest
+from twist_tools.errors import TwistToolsError, shortened, suggest
 from twist_tools.spatial import FloatArray
 
-JUMP_BACK = 500_000_000  # ns; a stamp later than this is not late, but a jump back in time
+JUMP_BACK = 500_000_000  # ns; a stamp that goes back by more than this is a jump back in time
 
 # What a frame tree reports about its input.
 BAD_TRANSFORM = "bad transform"
@@ -18,11 +18,12 @@ class TransformError(TwistToolsError, LookupError):
 
 
 class UnknownFrameError(TransformError):
-    """Takes (target, source, unknown frame, known frames), and seeks near names only if shown."""
+    """Takes (target, source, unknown frame, the set of known frames). Its text is made lazily."""
 
     def __str__(self) -> str:
         target, source, name, known = self.args
         hint = suggest(name, known) if known else "no transform has come at all"
+        target, source, name = map(shortened, (target, source, name))
         return (
             f"no transform from {source!r} to {target!r}: the frame {name!r} is unknown; "
             f"publish it on /tf or /tf_static, or correct the name ({hint})"
@@ -30,7 +31,7 @@ class UnknownFrameError(TransformError):
 
 
 class Transforms(Protocol):
-    """A `FrameTree`, or a stock tf2 buffer dressed as one."""
+    """A `FrameTree`, or an adapter of a stock tf2 buffer."""
 
     def lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:
         """Return T_target_source at a stamp in ns (0: the latest), or raise `TransformError`."""
