@@ -1,26 +1,25 @@
 """From a request's PoseStamped to T_base_goal."""
 
 import math
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PoseStamped
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from twist_tools import spatial
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
+from twist_tools.frames.waiting import WaitQueue
 from twist_tools.kinematics import Status
 from twist_tools.ros.common.replies import when_ready
 from twist_tools.ros.common.tf_source import TfSource
+from twist_tools.ros.common.tf_waiter import TfWaiter
 from twist_tools.ros.messages.geometry import pose_numbers, stamp_ns
 from twist_tools.spatial import FloatArray
 
 MAX_WAITING = 1000
-POLL_PERIOD = 0.01  # s, while any goal waits
 FIELDS = (*(f"position.{axis}" for axis in "xyz"), *(f"orientation.{axis}" for axis in "xyzw"))
 UNFILLED = ((0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0), (0.0,) * 7)
 
@@ -65,7 +64,6 @@ def read_goal(message: PoseStamped, position_only: bool = False) -> StampedGoal:
 
 class Waiting(NamedTuple):
     goal: StampedGoal
-    deadline: float
     accept: Callable[[FloatArray], Any]
     refuse: Callable[[Status, str], Any]
     reply: Future[Any]
@@ -77,11 +75,8 @@ class GoalResolver:
     def __init__(self, node: Node, tf: TfSource, base_frame: str) -> None:
         self.base_frame = base_frame.removeprefix("/")
         self._tf = tf
-        self._waiting: list[Waiting] = []
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = node.create_timer(POLL_PERIOD, self._poll, clock=steady)
-        self._timer.cancel()
-        tf.listeners.append(self._retry)
+        self._waiting = WaitQueue(self._accept, self._refuse, tf.settings.tf_timeout, ordered=False)
+        self._waiter = TfWaiter(node, tf, self._retry)
 
     def in_base(self, goal: StampedGoal) -> FloatArray:
         """Return T_base_goal now, or raise `TransformError`."""
@@ -99,41 +94,25 @@ class GoalResolver:
         try:
             T_base_goal = self.in_base(goal)
         except TransformError as error:
-            timeout = self._tf.settings.tf_timeout
-            if not timeout or len(self._waiting) >= MAX_WAITING:
+            if not self._tf.settings.tf_timeout or len(self._waiting) >= MAX_WAITING:
                 return refuse(Status.NO_TRANSFORM, str(error))
-            if not self._waiting:
-                self._timer.reset()
-            deadline = time.monotonic() + timeout
-            self._waiting.append(Waiting(goal, deadline, accept, refuse, Future()))
-            return self._waiting[-1].reply
+            entry = Waiting(goal, accept, refuse, Future())
+            self._waiting.add(entry, error)
+            self._waiter.wake()
+            return entry.reply
         return accept(T_base_goal)
 
     def refuse_waiting(self, status: Status, text: str) -> None:
         """Answer every goal that still waits, so that none is accepted later."""
-        waiting, self._waiting = self._waiting, []
-        for entry in waiting:
+        for entry in self._waiting.take_all():
             when_ready(entry.refuse(status, text), entry.reply.set_result)
 
-    def _retry(self) -> None:
-        if self._waiting:
-            waiting, self._waiting = self._waiting, []
-            self._waiting += [entry for entry in waiting if not self._answer(entry)]
+    def _retry(self) -> bool:
+        self._waiting.retry()
+        return bool(self._waiting)
 
-    def _poll(self) -> None:
-        self._retry()
-        if not self._waiting:
-            self._timer.cancel()
+    def _accept(self, entry: Waiting) -> None:
+        when_ready(entry.accept(self.in_base(entry.goal)), entry.reply.set_result)
 
-    def _answer(self, entry: Waiting) -> bool:
-        """Answer a waiting goal if its transform has come or its time is up."""
-        try:
-            T_base_goal = self.in_base(entry.goal)
-        except TransformError as error:
-            if time.monotonic() < entry.deadline:
-                return False
-            reply = entry.refuse(Status.NO_TRANSFORM, str(error))
-        else:
-            reply = entry.accept(T_base_goal)
-        when_ready(reply, entry.reply.set_result)
-        return True
+    def _refuse(self, entry: Waiting, error: TransformError) -> None:
+        when_ready(entry.refuse(Status.NO_TRANSFORM, str(error)), entry.reply.set_result)

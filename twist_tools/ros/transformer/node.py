@@ -14,6 +14,7 @@ from twist_tools.ros.common.parameters import declare
 from twist_tools.ros.common.runner import ToolNode
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.tf_source import TF_QOS, TfSettings, open_tf_source
+from twist_tools.ros.common.tf_waiter import TfWaiter
 from twist_tools.ros.messages.message_kinds import KINDS
 from twist_tools.ros.messages.payloads import NotFiniteError, all_zero
 from twist_tools.ros.messages.wire import decode
@@ -23,13 +24,12 @@ from twist_tools.ros.transformer.subscriber import OVERRIDES, Subscriber
 
 IDENTITY = np.eye(4)
 OUTPUT_DEPTH = 100
-EXPIRY_PERIOD = 0.02  # s
 DIAGNOSTICS_PERIOD = 1.0
 MALFORMED, EMPTY_FRAME = "malformed", "empty frame"
 
 
 class TwistTransformer(ToolNode):
-    """A message that is received is refused for all targets, or given to each one's `Publisher`."""
+    """Validates each input message once, and passes it to the `Publisher` of every target."""
 
     def __init__(self) -> None:
         super().__init__("twist_transformer")
@@ -43,17 +43,15 @@ class TwistTransformer(ToolNode):
         self._received = self._last_stamp = 0
         self._faults = Tally(lambda text: self._warn(f"input: {text}"))
         self._tf = open_tf_source(self, declare(self, TfSettings))
-        self._tf.listeners.append(self._retry)
+        self._waiter = TfWaiter(self, self._tf, self._retry)
         try:
-            self._publishers = self._open_publishers(settings)
+            self._outputs = self._open_publishers(settings)
             self._subscriber = Subscriber(self, self._kind, self._receive, self._faults)
         except (RuntimeError, ParameterException, InvalidQoSProfileException) as error:
             raise InvalidInputError(f"bad parameter in qos_overrides: {error}") from None
         self._diagnostics = Diagnostics(self)
 
         steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._expiry = self.create_timer(EXPIRY_PERIOD, self._expire, clock=steady)
-        self._expiring = True
         self.create_timer(DIAGNOSTICS_PERIOD, self._report, clock=steady)
         self.get_logger().info(
             f"republishing {self._kind.type_name} from {self._subscriber.topic} on "
@@ -115,7 +113,7 @@ class TwistTransformer(ToolNode):
         source = ids[kind.frame_at].removeprefix("/") if ids else ""
         reading: Reading = stamp, ids, numbers, source or self._conversion.source_frame
         if self._can_stop and all_zero(numbers):
-            for publisher in self._publishers:
+            for publisher in self._outputs:
                 publisher.stop(reading)
         elif not reading[3]:
             field = "child_frame_id" if kind.frame_at else "header.frame_id"
@@ -123,35 +121,25 @@ class TwistTransformer(ToolNode):
         elif self._publish_tf and not ids[0]:
             self._faults.add(EMPTY_FRAME, "dropped a message: publish_tf needs a header.frame_id")
         else:
-            for publisher in self._publishers:
-                if not publisher.offer(reading) and not self._expiring:
-                    self._expiring = True
-                    self._expiry.reset()
+            for publisher in self._outputs:
+                if not publisher.offer(reading):
+                    self._waiter.wake()
         self._flush()
 
-    def _retry(self) -> None:
-        if self._expiring:
-            for publisher in self._publishers:
-                publisher.expire()
-                publisher.retry()
-            self._flush()
-
-    def _expire(self) -> None:
-        for publisher in self._publishers:
-            publisher.expire()
+    def _retry(self) -> bool:
+        for publisher in self._outputs:
+            publisher.waiting.retry()
         self._flush()
-        if not any(publisher.waiting for publisher in self._publishers):
-            self._expiring = False
-            self._expiry.cancel()
+        return any(publisher.waiting for publisher in self._outputs)
 
     def _flush(self) -> None:
-        for publisher in self._publishers:
+        for publisher in self._outputs:
             publisher.flush()
 
     def _report(self) -> None:
         self._subscriber.inspect()
         parts = {"input": ({"received": self._received}, self._faults), "tf": ({}, self._tf.faults)}
-        for publisher in self._publishers:
+        for publisher in self._outputs:
             counts = {"published": publisher.published, "waiting": len(publisher.waiting)}
             parts[f"output {publisher.target}"] = counts, publisher.drops
         self._diagnostics.publish(parts)

@@ -1,13 +1,12 @@
 """One target frame's output, and the messages that wait for its transform."""
 
-import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.frames.conversion import Conversion
+from twist_tools.frames.waiting import WaitQueue
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.tf_source import TfSource
 from twist_tools.ros.messages.message_kinds import MessageKind
@@ -39,48 +38,36 @@ class Publisher:
     warn: Callable[[str], object]
 
     published: int = 0
-    waiting: deque[tuple[float, Reading]] = field(default_factory=deque)  # with their deadlines
+    waiting: WaitQueue[Reading] = field(init=False)
     drops: Tally = field(init=False)
     _ready: list[tuple[bytes, bytes | None]] = field(default_factory=list)  # each with its tf
     _warned_of_variance: bool = False
-    _obstacle: TransformError | None = None  # what holds up the first in the queue
 
     def __post_init__(self) -> None:
         self.drops = Tally(lambda text: self.warn(f"dropped for {self.target!r}: {text}"))
+        timeout = self.tf.settings.tf_timeout
+        self.waiting = WaitQueue(self._convert, self._give_up, timeout, ordered=True)
 
     def offer(self, reading: Reading) -> bool:
         """Convert a message now, or queue it and return False."""
-        if not self.waiting and self._convert(reading):
-            return True
-        self.waiting.append((time.monotonic() + self.tf.settings.tf_timeout, reading))
+        self.waiting.add(reading)
+        self.waiting.retry()
         if len(self.waiting) > self.queue_size:
-            self.waiting.popleft()
-            self.drops.add(FULL_QUEUE, f"over queue_size messages wait; {self._obstacle}")
-            self.retry()
-        self.expire()
-        return False
+            self.waiting.entries.popleft()
+            self.drops.add(FULL_QUEUE, f"over queue_size messages wait; {self.waiting.last_error}")
+            self.waiting.retry()
+        return not self.waiting
 
     def stop(self, reading: Reading) -> None:
         """Pass a zero twist on as it is. What still waits is older, and must not follow it."""
         if self.waiting:
-            detail = f"a stop overtook messages that were waiting; {self._obstacle}"
-            self.drops.add(SUPERSEDED, detail, len(self.waiting))
-            self.waiting.clear()
+            detail = f"a stop overtook messages that were waiting; {self.waiting.last_error}"
+            self.drops.add(SUPERSEDED, detail, len(self.waiting.take_all()))
         stamp, ids, numbers, _ = reading
         self._ready.append((encode(stamp, ids and [self.target], numbers), None))
 
-    def retry(self) -> None:
-        """Convert what has become possible."""
-        while self.waiting and self._convert(self.waiting[0][1]):
-            self.waiting.popleft()
-
-    def expire(self) -> None:
-        """Give up on messages that have waited too long, which lets those behind them go."""
-        now = time.monotonic()
-        while self.waiting and self.waiting[0][0] <= now:
-            self.waiting.popleft()
-            self.drops.add(NO_TRANSFORM, self._obstacle)
-            self.retry()
+    def _give_up(self, _: Reading, error: TransformError) -> None:
+        self.drops.add(NO_TRANSFORM, error)
 
     def flush(self) -> None:
         """Publish what is ready."""
@@ -94,8 +81,8 @@ class Publisher:
                 self.drops.add(NOT_SENT, f"{error}; is a subscriber stuck, with history keep_all?")
         self._ready.clear()
 
-    def _convert(self, reading: Reading) -> bool:
-        """Return False if the transform is missing."""
+    def _convert(self, reading: Reading) -> None:
+        """Raises `TransformError`."""
         stamp, ids, numbers, source = reading
         kind, target = self.kind, self.target
         body_at = kind.body_at if self.conversion.subtract_frame_motion else None
@@ -103,13 +90,10 @@ class Publisher:
         try:
             T, V = self.conversion.resolve(self.tf, target, source, stamp, body)
             numbers, swamped = kind.transform(T, V, numbers)
-        except TransformError as error:
-            self._obstacle = error.with_traceback(None)
-            return False
         except InvalidInputError as error:
             reason = NOT_FINITE if isinstance(error, NotFiniteError) else NO_TRANSFORM
             self.drops.add(reason, f"from {source!r}: {error}")
-            return True
+            return
         if ids:
             ids = ids.copy()
             ids[kind.frame_at] = target
@@ -123,4 +107,3 @@ class Publisher:
                 f"a huge angular variance in {source!r} swamps a linear one in {target!r}, through "
                 "the lever arm; give unmeasured rotations a realistic variance at their source"
             )
-        return True
