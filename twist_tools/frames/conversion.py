@@ -1,4 +1,4 @@
-"""The choices that say what "this twist, in that frame" means."""
+"""The options that choose a transformed twist's axes, reference point and body."""
 
 from dataclasses import dataclass
 

@@ -61,7 +61,7 @@ def _body_twist(
     if not newest:
         return np.zeros(6)
     if not 0 < stamp <= newest:
-        frames.lookup(reference, body, stamp)  # refuses what is stale, or yet to come
+        frames.lookup(reference, body, stamp)  # raises for a stale transform or a future stamp
     stamp = stamp or newest
     end = min(stamp + width // 2, newest)
     start = max(end - width, 1)

@@ -1,7 +1,7 @@
 """Poses, twists and wrenches.
 
 A pose `T_a_b` is a 4×4 array that maps b's coordinates to a's. Six-vectors are linear first.
-Every function takes one item or a stack of N; a single item goes with each item of a stack.
+Every function takes one item or a stack of N; a single item is broadcast against a stack.
 """
 
 from twist_tools.spatial._euler import (

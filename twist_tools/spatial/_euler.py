@@ -72,7 +72,7 @@ def rotated(vector: Vec3, axis: Vec3, angle: float) -> Vec3:
 
 @kernel
 def carried_axes(outer: Vec3, middle: Vec3, inner: Vec3, by_outer: float, by_middle: float) -> Mat3:
-    """Return the world's view of three axes, each carried by the rotations outside it."""
+    """Return three successive rotation axes in the world's axes, after the earlier rotations."""
     inner = rotated(inner, middle, by_middle)
     return Mat3(outer, rotated(middle, outer, by_outer), rotated(inner, outer, by_outer))
 
@@ -152,5 +152,5 @@ def to_analytical(jacobian: ArrayLike, angles: ArrayLike, axes: Any = "sxyz") ->
 
 
 def to_geometric(jacobian: ArrayLike, angles: ArrayLike, axes: Any = "sxyz") -> FloatArray:
-    """Return diag(I, E) J for an analytical Jacobian: the way back, which always exists."""
+    """Return diag(I, E) J for an analytical Jacobian. This is never singular."""
     return map_angular_rows(jacobian, angles, axes, False)

@@ -24,7 +24,7 @@ from twist_tools.spatial.kernels.vectors import (
 
 MAX_SAMPLES = cython.declare(cython.Py_ssize_t, 65536)
 MAX_LATENESS = cython.declare(cython.longlong, JUMP_BACK)
-MAX_LATE_RUN = cython.declare(cython.int, 5)  # this many late, in rising order, are a jump too
+MAX_LATE_RUN = cython.declare(cython.int, 5)  # late samples in rising order that count as a jump
 
 # T_parent_child at `stamp` (ns). `received` is in seconds, on the tree's own clock.
 TfSample: Any = cython.struct(
@@ -32,8 +32,9 @@ TfSample: Any = cython.struct(
 )
 TfSamplePointer: Any = cython.typedef(cython.pointer(TfSample))
 
-# `samples` points into `block`. After its `count` samples come `hidden` more, which a jump back
-# in time has put in doubt. The last `late_run` samples came late, from `late_start` to `late_end`.
+# `samples` points into `block`. After its `count` samples come `hidden` more, which may date from
+# before a jump back in time. The last `late_run` samples came out of order, with stamps from
+# `late_start` to `late_end`.
 History: Any = cython.struct(
     block=TfSamplePointer,
     capacity=cython.Py_ssize_t,
@@ -55,7 +56,7 @@ def history_newest(history: HistoryPointer) -> cython.longlong:
 
 @kernel
 def history_end(history: HistoryPointer) -> cython.longlong:
-    """Return the newest stamp, be it hidden, or 0 if there is none."""
+    """Return the newest stamp, hidden samples included, or 0 if there is none."""
     total = history.count + history.hidden
     return history.samples[total - 1].stamp if total else 0
 
@@ -101,7 +102,7 @@ def history_make_room(history: HistoryPointer) -> cython.int:
 @cython.cfunc
 @cython.exceptval(-1)
 def history_place(history: HistoryPointer, sample: TfSample) -> cython.Py_ssize_t:
-    """Put a sample in its place, over any of the same stamp. Return how many are newer."""
+    """Insert a sample in order, replacing one of equal stamp. Return how many are newer."""
     rank = history_rank(history, sample.stamp)
     newer: cython.Py_ssize_t = history.count - rank
     if not rank or history.samples[rank - 1].stamp != sample.stamp:
@@ -114,7 +115,7 @@ def history_place(history: HistoryPointer, sample: TfSample) -> cython.Py_ssize_
 
 @kernel
 def history_hide(history: HistoryPointer, count: cython.Py_ssize_t) -> cython.void:
-    """Put the newest samples in doubt, until `history_settle`."""
+    """Exclude the newest samples from lookups, until `history_settle`."""
     history.count -= count
     history.hidden += count
 
@@ -123,7 +124,7 @@ def history_hide(history: HistoryPointer, count: cython.Py_ssize_t) -> cython.vo
 def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py_ssize_t:
     """Restore the hidden samples if the next stamp follows them, or else return how many are lost.
 
-    That tells one straggler from a jump back in time.
+    The stamps resume after a single late sample, but not after a jump back in time.
     """
     if stamp >= history_end(history):
         history.count += history.hidden

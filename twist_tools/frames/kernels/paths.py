@@ -1,4 +1,4 @@
-"""Frames, and the climb from two of them to their common ancestor."""
+"""Frames, and the path between two of them through their common ancestor."""
 
 import cython
 from cython.cimports.cpython.mem import PyMem_Free
@@ -30,7 +30,7 @@ class Frame:
     parent_changes: cython.int  # in quick succession, up to the time `parent_changed`
     parent_changed: float
 
-    # Left by the last climb that passed.
+    # Set by the last `Path.climb` that visited this frame.
     visit: cython.longlong
     above: cython.Py_ssize_t
     rank: cython.Py_ssize_t  # how many samples are at or before the climb's stamp
@@ -44,7 +44,7 @@ class Frame:
 @cython.auto_pickle(False)
 @cython.cclass
 class Path:
-    """The way between two frames at one time. A tree uses one for all its lookups."""
+    """The path between two frames at one stamp. A tree reuses one for all its lookups."""
 
     frames: list
     span: cython.longlong  # ns; a longer gap is not interpolated
@@ -70,7 +70,7 @@ class Path:
 
     @cython.cfunc
     def climb(self, frame: Frame, goal: Frame) -> Frame:
-        """Climb until `goal`, a root, or a frame of the climb before; return where it ends."""
+        """Follow parents to `goal`, a root, or a frame that the last climb visited; return it."""
         self.visit += 1
         while frame.visit != self.visit - 1:
             if frame.visit == self.visit:

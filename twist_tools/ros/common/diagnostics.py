@@ -9,7 +9,7 @@ from twist_tools.ros.common.tally import Tally
 
 
 class Diagnostics:
-    """Publishes one status for each part of a node. A part warns while its faults grow."""
+    """Publishes one status for each part of a node. Its level is WARN if it has new faults."""
 
     def __init__(self, node: Node) -> None:
         self._node = node

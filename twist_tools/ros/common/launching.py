@@ -14,7 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 Arguments = Mapping[str, str]
 
-# What a simulated arm and a real one must never share.
+# Topics that are remapped for a simulated arm, to keep it apart from a real one.
 ARM_TOPICS = ("joint_commands", "joint_states", "joint_trajectory", "/tf", "/tf_static")
 OWN_SECTION = re.compile(r"(\*|clik_server|sim_arm|twist_transformer)['\"]?\s*:")
 

@@ -31,8 +31,8 @@ def declare(node: Node, kind: type[S]) -> S:
 def check_unknown(node: Node) -> None:
     """Refuse a parameter whose name is nearly one of the node's, and warn of any other.
 
-    Those pass because a file's `/**` section may be meant for other nodes. A limit that is lost
-    does the most harm, so for a name that starts with `max_`, "nearly" is wider.
+    Other names only warn, because a file's `/**` section may be meant for other nodes. A misspelt
+    limit is the most dangerous, so names that start with `max_` are matched more loosely.
     """
     declared = [name for name in node.get_parameters_by_prefix("") if "." not in name]
     unknown = [name for name in _overrides(node) if not node.has_parameter(name)]

@@ -13,7 +13,7 @@ QOS = QoSProfile(depth=1000)  # the default of 10 loses requests from many clien
 def serve(node: Node, service_type: Any, name: str, handler: Callable[[Any, Any], Any]) -> None:
     """Offer a service whose `handler(request, response)` returns the response or a Future of it.
 
-    A coroutine could wait too, but would make every reply pay for a task.
+    A coroutine could wait too, but would add the cost of a task to every reply.
     """
     service = node.create_service(service_type, name, handler, qos_profile=QOS)
     send = service.send_response

@@ -1,4 +1,4 @@
-"""The life of a node's process: start-up errors, the executor, and a clean end."""
+"""Runs a node as a process: start-up errors, the executor, and shutdown."""
 
 import re
 import signal
@@ -65,9 +65,9 @@ def _start_ros() -> None:
 
 
 def _spin_until_signalled(executor: Executor, node: Node) -> None:
-    """Spin in long calls, with a timer that gives Python's signal handlers their turn.
+    """Spin in long calls, with a timer that lets Python's signal handlers run.
 
-    The events executor's plain spin() can hang, and each call of the other leaks a few bytes.
+    The events executor's plain spin() can hang, and each spin_once() leaks a few bytes.
     """
     ended = Future()
 

@@ -1,4 +1,4 @@
-"""Faults, counted by their reason and logged at a bearable rate."""
+"""Faults, counted by their reason and logged at a limited rate."""
 
 import math
 import time

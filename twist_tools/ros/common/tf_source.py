@@ -50,7 +50,7 @@ class TfSettings(Settings):
 
 
 class TfSource:
-    """What both buffers share. It satisfies `Transforms`.
+    """The base class of both buffers. It satisfies `Transforms`.
 
     Ages and timeouts are on the steady clock, which a missing or paused /clock cannot stop.
     """
@@ -103,8 +103,8 @@ class BuiltinSource(TfSource):
 class StockSource(TfSource):
     """Looks up in a `tf2_ros.Buffer` that a `tf2_ros.TransformListener` fills.
 
-    The frame tree sees the same transforms, only to tell what tf2 does not: that they are stale,
-    that time has jumped back, and that a parent keeps changing.
+    A frame tree gets the same transforms, to detect what tf2 does not: stale transforms, jumps
+    back in time, and a parent that keeps changing.
     """
 
     def __init__(self, node: Node, settings: TfSettings) -> None:
@@ -158,7 +158,7 @@ class StockSource(TfSource):
                 continue
             if self._jumped and child in self._moving:
                 self._clear_buffer()
-            q = transform.transform.rotation  # tf2 would take it as it is, or refuse it
+            q = transform.transform.rotation  # tf2 does not normalise it
             length = sum(part * part for part in row[3:]) ** 0.5
             q.x, q.y, q.z, q.w = (part / length for part in row[3:])
             if static:

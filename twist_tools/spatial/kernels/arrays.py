@@ -1,4 +1,4 @@
-"""The checked way in from users' arrays, and the way back out."""
+"""Validation of array arguments, and allocation of array results."""
 
 import cython
 import numpy as np
@@ -35,7 +35,7 @@ class Items:
     name: str
     data: cython.p_double
     count: cython.Py_ssize_t  # the stack's length, or SINGLE
-    step: cython.Py_ssize_t  # 0 for a single item, which so stands at every index
+    step: cython.Py_ssize_t  # between items; 0 for a single item, which is broadcast
 
     @kernel
     def at(self, index: cython.Py_ssize_t) -> cython.p_double:
@@ -89,7 +89,10 @@ def as_doubles(value: object, name: str) -> cnp.ndarray:
 
 @kernel
 def all_finite(data: cython.p_double, count: cython.Py_ssize_t) -> cython.bint:
-    """Only an exponent of all ones carries into the sign bit. Unlike isfinite, it vectorises."""
+    """Tell whether no number is NaN or infinite. Unlike a loop over isfinite, this vectorises.
+
+    Those have an exponent of all ones, the only one that overflows into the sign bit on adding 1.
+    """
     bits = cython.cast(cython.p_ulonglong, data)
     unit: cython.ulonglong = 0x0010000000000000
     carries: cython.ulonglong = 0
@@ -170,7 +173,7 @@ def ends_like_a_pose(data: cython.p_double) -> cython.bint:
 
 @cython.cfunc
 def mended_rotation(poses: Items, index: cython.Py_ssize_t) -> Mat3:
-    """Refuse what is not a pose. A rotation rounded to three digits is made exact."""
+    """Orthonormalise a rotation that was rounded to three digits, or raise if it is no pose."""
     data = poses.at(index)
     if not ends_like_a_pose(data):
         raise InvalidInputError(
@@ -189,7 +192,7 @@ def mended_rotation(poses: Items, index: cython.Py_ssize_t) -> Mat3:
 @cython.cfunc
 @cython.inline
 def pose_at(poses: Items, index: cython.Py_ssize_t) -> SE3:
-    """Read a pose, which is mended or refused unless it is exact."""
+    """Read and validate a pose, orthonormalising its rotation if needed."""
     T = se3_load(poses.at(index))
     if not (ends_like_a_pose(poses.at(index)) and rotation_defect(T.R) <= 1e-24):
         T.R = mended_rotation(poses, index)

@@ -53,7 +53,7 @@ def six_rotate(R_b_a: Mat3, a: Vec6) -> Vec6:
 
 @kernel
 def twist_shift(t: Vec3, twist: Vec6) -> Vec6:
-    """Return the twist at the point from which its present one is seen at t: v + t × ω."""
+    """Change the reference point: v + t × ω, for t from the new point to the old one."""
     return Vec6(vec_add(twist.linear, vec_cross(t, twist.angular)), twist.angular)
 
 

@@ -9,7 +9,7 @@ from twist_tools.spatial.kernels.decorator import kernel
 
 Phasor: Any = cython.struct(cosine=cython.double, sine=cython.double)
 
-SPOKES = cython.declare(Phasor[64])  # of the multiples of 2π/64
+SPOKES = cython.declare(Phasor[64])  # the phasors of the multiples of 2π/64
 
 
 @cython.cfunc
@@ -36,11 +36,11 @@ def phasor_multiply(a: Phasor, b: Phasor) -> Phasor:
 
 @kernel
 def phasor_of(angle: float) -> Phasor:
-    """Turn the nearest spoke by what is left of the angle, which a short series covers."""
+    """Look up the nearest multiple of 2π/64, and rotate by the remainder's Taylor series."""
     if not fabs(angle) < 1e5:
         return Phasor(cos(angle), sin(angle))
     count = cython.cast(cython.int, angle * (32.0 / M_PI) + 1048576.5) - 1048576
-    # 2π/64 in two parts, the first so short that its multiples are exact.
+    # Cody-Waite reduction: 2π/64 in two parts, the first with so few bits that products are exact.
     rest: float = (angle - count * 0.09817477042088285) - count * 3.798187816566370e-12
     square = rest * rest
     sine = rest * cubic(square, 1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0)

@@ -14,7 +14,7 @@ LOCAL = cython.declare(object, ReferenceFrame.LOCAL)
 LOCAL_WORLD_ALIGNED = cython.declare(object, ReferenceFrame.LOCAL_WORLD_ALIGNED)
 WORLD = cython.declare(object, ReferenceFrame.WORLD)
 
-# Which of the world's attributes a reference frame has in place of the body's.
+# Whether the axes, and the reference point, are the world's rather than the body's.
 Reference: Any = cython.struct(world_axes=cython.bint, world_point=cython.bint)
 
 

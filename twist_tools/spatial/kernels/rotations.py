@@ -38,7 +38,7 @@ def quat_norm(q: Quat) -> float:
 
 @kernel
 def quat_is_near_unit(q: Quat) -> cython.bint:
-    """Tell a rotation typed to two digits from a mistake. False for NaN."""
+    """Tell whether |q| is within 0.02 of 1, as after rounding to two digits. False for NaN."""
     return fabs(quat_norm(q) - 1.0) <= 0.02
 
 
