@@ -7,7 +7,7 @@ import cython
 from cython.cimports.libc.math import llround
 from numpy.typing import ArrayLike
 
-from twist_tools.ros.messages.kernels.cdr import (
+from twist_tools.relay.kernels.cdr import (
     Cursor,
     CursorPointer,
     cdr_write,

@@ -11,7 +11,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.ros.messages.kernels.cdr import (
+from twist_tools.relay.kernels.cdr import (
     Cursor,
     CursorPointer,
     cdr_read_doubles,

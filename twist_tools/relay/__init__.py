@@ -1,0 +1,1 @@
+"""What `twist_transformer` does, without ROS: serialised messages in, serialised messages out."""
