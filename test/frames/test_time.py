@@ -116,6 +116,66 @@ def test_a_frozen_stamp_does_not_pin_the_latest_to_another_frames_past(world):
         world.x(0, "map")
 
 
+@pytest.mark.parametrize(("ahead", "speed"), [(2.5, 1.0), (1.0, 0.4)])
+def test_a_transform_that_is_dated_ahead_is_not_stale(world, ahead, speed):
+    for world.now in np.arange(1, 9, 0.05):
+        t = speed * world.now
+        world.move([t + ahead], parent="map", child="odom")
+        world.move([t])
+    assert world.x(0, "map") == 2 * t
+    world.now += 2.1
+    world.move([t + ahead + 1], parent="map", child="odom")
+    with pytest.raises(TransformError, match=r"'odom' → 'base' came 2\.1 s ago"):
+        world.x(0, "map")
+
+
+@pytest.mark.parametrize("count", [2, 20])
+def test_late_samples_affect_only_their_own_edge(world, count):
+    world.move(np.arange(1, 4.001, 0.01))
+    world.move(np.arange(1, 4.001, 0.01), child="camera")
+    world.move(3 + 0.01 * np.arange(count), child="camera")
+    assert (world.x(), world.x(3.5)) == (4, 3.5)
+
+
+@pytest.mark.parametrize("by_clock", [False, True])
+def test_a_frame_that_has_already_jumped_back_is_not_put_in_doubt(world, by_clock):
+    world.move(np.arange(1, 4, 0.01))
+    revision = world.tree.revision
+    if by_clock:
+        world.tree.forget_motion()
+    world.move(np.arange(1, 1.75, 0.01), offset=50)
+    world.tree.expect_jump_to(ns(1), revision)
+    assert world.x(1) == 51
+    world.move([1, 2, 3], offset=50)
+    world.tree.expect_jump_to(ns(1), world.tree.revision)
+    with pytest.raises(TransformError, match="has not come since time jumped back"):
+        world.x(1)
+
+
+def test_a_slow_frames_jump_does_not_hide_one_that_is_ahead_in_the_new_run(world):
+    world.move([1, 2, 3, 4], parent="map", child="odom")
+    world.move(np.arange(1, 4, 0.01))
+    world.move(np.arange(1, 1.9, 0.01), offset=50)
+    world.move([1], parent="map", child="odom")
+    assert world.x(1, "map") == 52
+
+
+@pytest.mark.parametrize("static_first", [True, False])
+def test_a_static_and_a_moving_parent_are_named(world, static_first):
+    if not static_first:
+        world.move([1], parent="base", child="tool")
+        world.move([1], parent="start", child="tool")
+        world.tree.insert_static("base", "tool", spatial.pose())
+    world.move([2, 3], parent="start", child="tool")
+    text = "'tool' has two parents, 'base' on /tf_static and 'start' on /tf"
+    assert [(kind, said[: len(text)]) for kind, said in world.reports] == [
+        ("two parents", text)
+    ] * 2
+    with pytest.raises(TransformError, match=text):
+        world.x(2, "base")
+    assert world.tree.parent("tool")[:2] == ("base", True)
+
+
 def test_a_parent_that_keeps_changing_is_reported_and_a_hand_over_is_not(world):
     for t, parent in enumerate(["table", "hand"] * 3, 1):
         world.now = 10 * t

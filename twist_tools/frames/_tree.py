@@ -24,7 +24,14 @@ from twist_tools.frames.kernels.history import (
 )
 from twist_tools.frames.kernels.paths import Frame, Path
 from twist_tools.frames.motion import WINDOW, relative_twist
-from twist_tools.frames.types import BAD_TRANSFORM, CHANGING_PARENT, TIME_JUMP, UnknownFrameError
+from twist_tools.frames.types import (
+    BAD_TRANSFORM,
+    CHANGING_PARENT,
+    TIME_JUMP,
+    TWO_PARENTS,
+    Parent,
+    UnknownFrameError,
+)
 from twist_tools.spatial.kernels.arrays import as_doubles, as_pose, pose_array, wrap_items
 from twist_tools.spatial.kernels.poses import se3_identity
 from twist_tools.spatial.kernels.rotations import Quat, quat_from_rotation, quat_is_near_unit
@@ -78,6 +85,7 @@ class FrameTree:
     by_name: dict
     known: set  # the keys of by_name, which errors refer to without a copy
     path: Path
+    added: cython.longlong
     max_age: float
     clock: Callable[[], float]
     report: Callable[[str, str], None]
@@ -103,6 +111,21 @@ class FrameTree:
     def names(self) -> list[str]:
         """Every frame that has been seen, as a parent or as a child."""
         return sorted(self.by_name)
+
+    @property
+    def revision(self) -> int:
+        """A number that grows with every change to the tree."""
+        return self.added
+
+    def parent(self, child: Name) -> Parent | None:
+        """Return a frame's parent, or None for a root. Of two parents, return the static one."""
+        frame = self.find(child)
+        if frame is None or frame.parent < 0:
+            return None
+        if frame.static_parent >= 0:
+            return Parent(self.path.name_at(frame.static_parent), True, 0, 0.0)
+        stamp = history_newest(cython.address(frame.history))
+        return Parent(self.path.name_at(frame.parent), False, stamp, self.clock() - frame.received)
 
     def insert(
         self, parent: Name, child: Name, T_parent_child: ArrayLike, stamp: SupportsIndex
@@ -156,21 +179,25 @@ class FrameTree:
 
     def forget_motion(self) -> None:
         """Drop the moving frames' history and keep the static ones, as when the clock is reset."""
+        self.added += 1
         frame: Frame
         for frame in self.path.frames:
             if not frame.static:
                 frame.history.count = frame.history.hidden = 0
+                frame.run_started = self.added
 
-    def expect_jump_to(self, stamp: SupportsIndex) -> None:
+    def expect_jump_to(self, stamp: SupportsIndex, since: cython.longlong = 1 << 62) -> None:
         """Keep frames that are well ahead of a stamp from answering until their next sample.
 
         That sample shows whether their history still holds, or is from before a jump back in time.
+        Frames that have jumped back after the `revision` `since` are already in the new run.
         """
         when = as_stamp(stamp)
         frame: Frame
         for frame in self.path.frames:
             history = cython.address(frame.history)
-            if not frame.static and history_newest(history) - when > MAX_LATENESS:
+            in_doubt: cython.bint = not frame.static and frame.run_started <= since
+            if in_doubt and history_newest(history) - when > MAX_LATENESS:
                 history_hide(history, history.count)
 
     def lookup(self, target: Name, source: Name, stamp: SupportsIndex = 0) -> FloatArray:
@@ -185,8 +212,11 @@ class FrameTree:
             return pose_array(se3_identity())
         if when:
             return pose_array(path.pose(now, INFINITY))
-        path.trace(path.target, path.source, path.latest())
-        return pose_array(path.pose(now, self.max_age))
+        latest = path.latest()
+        # Where all stamps advance, an old sample is that of a transform which is dated ahead.
+        max_age: float = self.max_age if path.has_frozen_stamp(now, self.max_age) else INFINITY
+        path.trace(path.target, path.source, latest)
+        return pose_array(path.pose(now, max_age))
 
     def latest(self, target: Name, source: Name) -> int:
         """Return the newest stamp that all moving transforms between two frames have; 0 if none."""
@@ -238,7 +268,7 @@ class FrameTree:
             frame = Frame()
             frame.name = as_frame_name(name)
             frame.index = len(self.path.frames)
-            frame.parent = -1
+            frame.parent = frame.static_parent = -1
             self.by_name[frame.name] = frame
             self.known.add(frame.name)
             self.path.frames.append(frame)
@@ -263,15 +293,29 @@ class FrameTree:
             history.count = history.hidden = 0
         if static:
             sample.stamp = 0
+            frame.static_parent = above.index
+        elif frame.static_parent == above.index:
+            frame.static_parent = -1
         frame.static = static
         sample.parent = above.index
         before = history_end(history)
         lost = history_settle(history, sample.stamp)
         jumped: cython.bint = lost > 0 and not history.count
-        if lost > 1:
-            self.expect_jump_to(sample.stamp)
+        # A loop or a reset returns to the start of the history; late samples fall inside it.
+        if lost > 1 and history.count <= 2:
+            self.expect_jump_to(sample.stamp, frame.revision if jumped else frame.run_ended)
+        newest = history_newest(history)
         jumped |= history_add(history, sample, self.path.span)
-        if frame.parent != above.index:
+        self.added += 1
+        if jumped:
+            frame.run_ended, frame.run_started = frame.revision, self.added
+        frame.revision, frame.received = self.added, sample.received
+        if history_newest(history) != newest:
+            frame.advanced = sample.received
+        if not static and frame.static_parent >= 0:
+            frame.parent = above.index
+            self.report(TWO_PARENTS, self.path.two_parents(frame))
+        elif frame.parent != above.index:
             self.change_parent(frame, above, sample.received)
         if jumped:
             self.report(
@@ -292,9 +336,9 @@ class FrameTree:
         )
         frame.parent_changed = now
         if frame.parent_changes == 3:
-            other: Frame = self.path.frames[former]
+            other = self.path.name_at(former)
             self.report(
                 CHANGING_PARENT,
-                f"the parent of {frame.name!r} keeps changing between {other.name!r} and "
+                f"the parent of {frame.name!r} keeps changing between {other!r} and "
                 f"{above.name!r}; a frame has one parent, so stop one of the two publishers",
             )

@@ -1,6 +1,6 @@
 """The `Transforms` protocol and its errors."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from twist_tools.errors import TwistToolsError, shortened, suggest
 from twist_tools.spatial import FloatArray
@@ -11,6 +11,16 @@ JUMP_BACK = 500_000_000  # ns; a stamp that goes back by more than this is a jum
 BAD_TRANSFORM = "bad transform"
 TIME_JUMP = "time jump"
 CHANGING_PARENT = "changing parent"
+TWO_PARENTS = "two parents"
+
+
+class Parent(NamedTuple):
+    """A frame's parent. If it is not static: the newest stamp, and the seconds since a sample."""
+
+    name: str
+    static: bool
+    stamp: int
+    age: float
 
 
 class TransformError(TwistToolsError, LookupError):

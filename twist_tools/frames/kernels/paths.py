@@ -29,6 +29,16 @@ class Frame:
     parent: cython.Py_ssize_t  # in the sample that came last; −1 for a root
     parent_changes: cython.int  # in quick succession, up to the time `parent_changed`
     parent_changed: float
+    static_parent: cython.Py_ssize_t  # −1 if none; kept when another parent sends a moving pose
+
+    # On the tree's clock: when the last sample came, and when the newest stamp last changed.
+    received: float
+    advanced: float
+
+    # The tree's revision at the last sample, and before and after the last jump back in time.
+    revision: cython.longlong
+    run_ended: cython.longlong
+    run_started: cython.longlong
 
     # Set by the last `Path.climb` that visited this frame.
     visit: cython.longlong
@@ -52,10 +62,25 @@ class Path:
     target: Frame
     source: Frame
     top: Frame
+    contested: cython.Py_ssize_t  # a frame on the path with a static and a moving parent, or −1
     stamp: cython.longlong  # 0 for each frame's newest sample
 
     @cython.cfunc
+    def name_at(self, index: cython.Py_ssize_t) -> str:
+        return cython.cast(Frame, self.frames[index]).name
+
+    @cython.cfunc
+    def two_parents(self, frame: Frame) -> str:
+        return (
+            f"{frame.name!r} has two parents, {self.name_at(frame.static_parent)!r} on /tf_static "
+            f"and {self.name_at(frame.parent)!r} on /tf; stop one of the two or, for a sensor's "
+            "odometry, mount the sensor under another name and give that as child_frame"
+        )
+
+    @cython.cfunc
     def error(self, reason: str) -> object:
+        if self.contested >= 0:
+            reason = self.two_parents(self.frames[self.contested])
         ends = f"from {self.source.name!r} to {self.target.name!r}"
         return TransformError(f"no transform {ends}: {reason}")
 
@@ -78,6 +103,8 @@ class Path:
             frame.visit = self.visit
             if frame is goal or frame.parent < 0:
                 break
+            if frame.static_parent >= 0 and not frame.static:
+                self.contested = frame.index
             history = cython.address(frame.history)
             timeless: cython.bint = frame.static or not self.stamp
             frame.rank = history.count if timeless else history_rank(history, self.stamp)
@@ -89,6 +116,7 @@ class Path:
     def trace(self, target: Frame, source: Frame, stamp: cython.longlong) -> cython.void:
         """Find the common ancestor, `top`."""
         self.target, self.source, self.stamp = target, source, stamp
+        self.contested = -1
         self.visit += 1
         source_root = self.climb(source, target)
         self.top = self.climb(target, source)
@@ -113,6 +141,31 @@ class Path:
     def latest(self) -> cython.longlong:
         """Return the oldest of the moving edges' newest stamps, or 0 if all are static."""
         return self.latest_below_top(self.target, self.latest_below_top(self.source, 0))
+
+    @cython.cfunc
+    def check_age(self, frame: Frame, age: float, max_age: float) -> cython.void:
+        if age > max_age:
+            raise self.edge_error(
+                frame,
+                f"came {age:.3g} s ago, more than max_tf_age ({max_age:g} s); "
+                "keep every moving transform coming, and put fixed ones on /tf_static",
+            )
+
+    @cython.cfunc
+    def frozen_below_top(self, frame: Frame, now: float, max_age: float) -> cython.bint:
+        frozen: cython.bint = False
+        while frame is not self.top:
+            if not frame.static:
+                self.check_age(frame, now - frame.received, max_age)
+                frozen |= now - frame.advanced > max_age
+            frame = self.up(frame)
+        return frozen
+
+    @cython.cfunc
+    def has_frozen_stamp(self, now: float, max_age: float) -> cython.bint:
+        """Tell whether an edge has repeated one stamp for `max_age`. Raise if one is silent."""
+        frozen = self.frozen_below_top(self.source, now, max_age)
+        return self.frozen_below_top(self.target, now, max_age) or frozen
 
     @cython.cfunc
     def gap_error(self, frame: Frame) -> object:
@@ -142,12 +195,7 @@ class Path:
             newer += 1
             if frame.rank == frame.history.count or newer.stamp - older.stamp > self.span:
                 raise self.gap_error(frame)
-        if now - newer.received > max_age:
-            raise self.edge_error(
-                frame,
-                f"came {now - newer.received:.3g} s ago, more than max_tf_age ({max_age:g} s); "
-                "keep every moving transform coming, and put fixed ones on /tf_static",
-            )
+        self.check_age(frame, now - newer.received, max_age)
         if newer == older or newer.parent != older.parent:
             return sample_pose(older)
         ratio = cython.cast(cython.double, self.stamp - older.stamp) / (newer.stamp - older.stamp)

@@ -19,7 +19,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.frames import FrameTree
+from twist_tools.frames import FrameTree, TransformError
 from twist_tools.frames.types import BAD_TRANSFORM, TIME_JUMP
 from twist_tools.ros.common.stock_buffer import StockBuffer
 from twist_tools.ros.common.tally import Tally
@@ -56,14 +56,13 @@ class TfSource:
     """
 
     lookup: Callable[..., FloatArray]
-    latest: Callable[[str, str], int]
 
     def __init__(self, node: Node, settings: TfSettings) -> None:
         self.settings = settings
         self.listeners: list[Callable[[], None]] = []
         self.faults = Tally(lambda text: node.get_logger().warning(f"tf: {text}"))
-        self._tree = FrameTree(max_age=settings.max_tf_age, report=self._report)
-        self.expect_jump_to = self._tree.expect_jump_to
+        self.tree = FrameTree(max_age=settings.max_tf_age, report=self._report)
+        self.latest = self.tree.latest
         backward = JumpThreshold(
             min_forward=None, min_backward=Duration(nanoseconds=-1), on_clock_change=False
         )
@@ -75,7 +74,7 @@ class TfSource:
         self.faults.add(kind, text)
 
     def _forget_motion(self) -> None:
-        self._tree.forget_motion()
+        self.tree.forget_motion()
 
     def _notify(self) -> None:
         for listener in tuple(self.listeners):
@@ -87,14 +86,13 @@ class BuiltinSource(TfSource):
 
     def __init__(self, node: Node, settings: TfSettings) -> None:
         super().__init__(node, settings)
-        self.lookup = self._tree.lookup
-        self.latest = self._tree.latest
+        self.lookup = self.tree.lookup
         for topic, qos, static in ("/tf", TF_QOS, False), ("/tf_static", TF_STATIC_QOS, True):
             node.create_subscription(TFMessage, topic, partial(self._read, static), qos, raw=True)
 
     def _read(self, static: bool, data: bytes) -> None:
         try:
-            self._tree.extend(*decode_transforms(data), static)
+            self.tree.extend(*decode_transforms(data), static)
         except InvalidInputError as error:
             self._report(BAD_TRANSFORM, str(error))
         self._notify()
@@ -117,7 +115,6 @@ class StockSource(TfSource):
         self._moving: set[str] = set()  # the frames with history in the buffer
         self._jumped = False
         self.lookup = self._lookup
-        self.latest = self._stock.latest
         read = self._read
 
         class Listener(TransformListener):
@@ -130,8 +127,11 @@ class StockSource(TfSource):
         self._listener = Listener(self._buffer, node)
 
     def _lookup(self, target: str, source: str, stamp: int = 0) -> FloatArray:
-        self._tree.lookup(target, source, stamp)
-        return self._stock.lookup(target, source, stamp)
+        T_target_source = self.tree.lookup(target, source, stamp)
+        try:
+            return self._stock.lookup(target, source, stamp)
+        except TransformError:  # tf2 clears all frames at once, also those that did not jump
+            return T_target_source
 
     def _report(self, kind: str, text: str) -> None:
         super()._report(kind, text)
@@ -152,7 +152,7 @@ class StockSource(TfSource):
             header, child = transform.header, transform.child_frame_id.removeprefix("/")
             row = xyz_xyzw(transform.transform)
             self._jumped = False
-            if not self._tree.extend(
+            if not self.tree.extend(
                 [header.frame_id], [child], [stamp_ns(header.stamp)], [row], static
             ):
                 continue

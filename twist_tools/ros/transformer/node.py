@@ -40,7 +40,7 @@ class TwistTransformer(ToolNode):
         self._kind = KINDS[settings.message_type]
         self._can_stop = self._kind.can_stop and not self._conversion.subtract_frame_motion
         self._publish_tf = settings.publish_tf
-        self._received = self._last_stamp = 0
+        self._received = self._last_stamp = self._revision = 0
         self._faults = Tally(lambda text: self._warn(f"input: {text}"))
         self._tf = open_tf_source(self, declare(self, TfSettings))
         self._waiter = TfWaiter(self, self._tf, self._retry)
@@ -108,7 +108,8 @@ class TwistTransformer(ToolNode):
             self._faults.add(reason, f"dropped a message on {self._subscriber.topic}: {error}")
             return
         if 0 < stamp < self._last_stamp - JUMP_BACK:  # tf may still be that of the run before
-            self._tf.expect_jump_to(stamp)
+            self._tf.tree.expect_jump_to(stamp, self._revision)
+        self._revision = self._tf.tree.revision
         self._last_stamp = stamp or self._last_stamp
         source = ids[kind.frame_at].removeprefix("/") if ids else ""
         reading: Reading = stamp, ids, numbers, source or self._conversion.source_frame
