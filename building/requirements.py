@@ -51,7 +51,14 @@ def build_requirements() -> list[str]:
 
 
 def install_requirements() -> list[str]:
-    return ["numpy", "transforms3d", "xacro", *(ROS_RUNTIME if ros_from_wheels() else [])]
+    return [
+        "coal",
+        "numpy",
+        "pyyaml",
+        "transforms3d",
+        "xacro",
+        *(ROS_RUNTIME if ros_from_wheels() else []),
+    ]
 
 
 if __name__ == "__main__":

@@ -53,19 +53,24 @@ def test_mimics_are_folded_into_their_leaders():
 def test_a_followers_limits_narrow_its_leaders():
     chain = Chain.from_urdf(MIMICS, "a", "d")
     assert (chain.lower[0], chain.upper[0]) == (-0.5, 1.0)
-    assert chain.velocity_limits == pytest.approx([1 / 2, 1 / 3])
+    assert chain.velocity_limits == pytest.approx([1 / 2, 1 / 1.5])
     assert "narrowed" in chain.warnings[0]
 
 
-def test_a_follower_off_the_chain_narrows_too():
-    chain = Chain.from_urdf(MIMICS, "a", "b")
-    assert (chain.lower[0], chain.upper[0]) == (-0.5, 1.0)
+def test_a_follower_off_the_chain_only_warns():
+    mimic = '<mimic joint="shoulder" multiplier="-0.25"/>'
+    balancer = f'<limit lower="-0.284" upper="0.371" velocity="0.1" effort="1"/>{mimic}'
+    limit = '<limit lower="-1.13" upper="1.48" velocity="2" effort="1"/>'
+    urdf = robot(joint("shoulder", "a", "b", inner=limit), joint("rod", "a", "c", inner=balancer))
+    chain = Chain.from_urdf(urdf, "a", "b")
+    assert (chain.lower, chain.upper, chain.velocity_limits) == (-1.13, 1.48, 2.0)
+    assert "off the chain, joint 'rod'" in chain.warnings[0]
 
 
 def test_a_follower_off_the_chain_cannot_lock_its_leader():
     chain = Chain.from_urdf(ARMS["pr2"].urdf, "r_gripper_palm_link", "r_gripper_l_finger_link")
     assert (chain.lower, chain.upper) == (0.0, 0.548)
-    assert "no room; they are ignored" in chain.warnings[0]
+    assert "which it mimics; they are ignored" in chain.warnings[0]
 
 
 def test_a_geared_leader_is_not_turned_back_by_a_whole_turn():

@@ -92,11 +92,18 @@ class Oracle:
         self.base = self.model.getFrameId(chain.base, pin.FrameType.BODY)
         self.tip = self.model.getFrameId(chain.tip, pin.FrameType.BODY)
         self.joints = [self.model.joints[self.model.getJointId(n)] for n in chain.joint_names]
+        self.urdf = urdf
         self.gearing, self.offsets = self._read_mimics(urdf, chain.joint_names)
         self.neutral = pin.neutral(self.model)
         lower, upper = self.model.lowerPositionLimit, self.model.upperPositionLimit
         self.lower = np.array([lower[j.idx_q] if j.nq == 1 else -np.inf for j in self.joints])
         self.upper = np.array([upper[j.idx_q] if j.nq == 1 else np.inf for j in self.joints])
+        for joint in ElementTree.parse(urdf).iterfind("joint[safety_controller]"):
+            soft = joint.find("safety_controller").attrib
+            if joint.get("name") in chain.joint_names and joint.get("type") != "continuous":
+                i = chain.joint_names.index(joint.get("name"))
+                self.lower[i] = max(self.lower[i], float(soft.get("soft_lower_limit", -np.inf)))
+                self.upper[i] = min(self.upper[i], float(soft.get("soft_upper_limit", np.inf)))
 
     def _read_mimics(self, urdf, names):
         """Return A and b for which A q + b has the position of each joint of the model."""
@@ -114,6 +121,10 @@ class Oracle:
 
         rows = np.array([row(name) for name in list(self.model.names)[1:]])
         return rows[:, :-1], rows[:, -1]
+
+    def column(self, name):
+        """Return the motion of each joint of the model for a unit of one independent joint."""
+        return self._read_mimics(self.urdf, [name])[0][:, 0]
 
     def configuration(self, q):
         """Return the whole robot's configuration, with its other independent joints at zero."""

@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.math import hypot
 from numpy.typing import ArrayLike
 
+from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics.kernels.arm import (
     Arm,
     ArmJoint,
@@ -90,3 +91,11 @@ def checked_pose(T: ArrayLike, name: str) -> FloatArray:
 def checked_vector(values: ArrayLike, name: str, length: int) -> FloatArray:
     """Return a copy of the argument `name`, which must be one finite vector."""
     return as_vector(values, name, length).array.copy()
+
+
+def checked_stack(values: ArrayLike, name: str, length: int) -> FloatArray:
+    """Return a copy of the argument `name`, which must be one or more finite vectors, as rows."""
+    vectors = as_items(values, name, length, 0)
+    if not vectors.count:
+        raise InvalidInputError(f"{name} is empty; expected at least one row")
+    return vectors.array.reshape(-1, length).copy()

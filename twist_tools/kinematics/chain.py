@@ -1,6 +1,7 @@
 """A serial arm: its joints, their limits, its pose and its Jacobians."""
 
 import copy
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from twist_tools import spatial
 from twist_tools.errors import GimbalLockError
 from twist_tools.kinematics._forward import (
     checked_pose,
+    checked_stack,
     checked_vector,
     pack_arm,
     tip_jacobians,
@@ -21,6 +23,7 @@ from twist_tools.kinematics.route import Route
 from twist_tools.kinematics.singularity import SingularityReport, report_singularity
 from twist_tools.spatial import FloatArray, ReferenceFrame
 from twist_tools.urdf.document import Source
+from twist_tools.urdf.packages import Paths
 from twist_tools.urdf.robot import Robot
 
 
@@ -75,14 +78,24 @@ class Chain:
         tool: ArrayLike | None = None,
         locked: Mapping[str, float] | None = None,
         xacro_args: Mapping[str, object] | None = None,
+        package_paths: Paths = (),
+        joint_limits: str | os.PathLike[str] | None = None,
     ) -> "Chain":
         """Load the path of a URDF or .xacro file, or URDF text.
 
         `base` defaults to the tree's root, and `tip` to its moving end if it has only one.
         `tool` is a pose in the tip link, which then counts as the tip. `locked` gives the
-        positions of joints to hold, which are left out of `q`.
+        positions of joints to hold, which are left out of `q`. The rest is for `Robot.from_urdf`.
         """
-        return cls(Robot.from_urdf(source, xacro_args), base, tip, tool=tool, locked=locked)
+        robot = Robot.from_urdf(
+            source, xacro_args, package_paths=package_paths, joint_limits=joint_limits
+        )
+        return cls(robot, base, tip, tool=tool, locked=locked)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """NumPy makes a copied or unpickled array writable."""
+        for name, value in state.items():
+            setattr(self, name, _frozen(value) if isinstance(value, np.ndarray) else value)
 
     def with_tool(self, T_tip_tool: ArrayLike) -> "Chain":
         """Return this chain with its tip moved on by a fixed pose."""
@@ -101,6 +114,10 @@ class Chain:
     def configuration(self, q: ArrayLike, name: str = "q") -> FloatArray:
         """Return a copy of the argument `name`, which must hold one finite number a joint."""
         return checked_vector(q, name, self.dof)
+
+    def configurations(self, q: ArrayLike, name: str = "q") -> FloatArray:
+        """Return a copy of the argument `name` as a stack of at least one configuration."""
+        return checked_stack(q, name, self.dof)
 
     def pose(self, q: ArrayLike) -> FloatArray:
         """Return T_base_tip."""

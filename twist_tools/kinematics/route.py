@@ -1,4 +1,4 @@
-"""The way through a robot's tree from a base link to a tip link, as a serial arm."""
+"""The path through a robot's tree from a base link to a tip link, as a serial arm."""
 
 import math
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Segment(NamedTuple):
 
 
 class Variable(NamedTuple):
-    """An independent joint, with its limits narrowed by those of the joints that mimic it."""
+    """An independent joint, with its limits narrowed by those of its mimics on the chain."""
 
     joint: Joint
     lower: float = -math.inf
@@ -58,7 +58,7 @@ class Variable(NamedTuple):
 
 
 class Route:
-    """The segments from `base` to `tip`, the variables that move them, and what is left over."""
+    """The segments from `base` to `tip`, the variables that move them, and `T_last_tip`."""
 
     def __init__(
         self, robot: Robot, base: str | None, tip: str | None, locked: Mapping[str, float]
@@ -95,7 +95,7 @@ class Route:
                 f"choose a base link past it, such as {joint.child!r}"
             )
         leader, multiplier, offset = self.robot.drive(joint)
-        T_joint_axis = _frame_along(direction * joint.axis)
+        T_joint_axis = frame_along(direction * joint.axis)
         leaders = [variable.joint for variable in self.variables]
         index = leaders.index(leader) if leader in leaders else len(leaders)
         origin = self.T_last_tip @ T_joint_axis
@@ -114,17 +114,21 @@ class Route:
             )
 
     def _narrow(self, variable: Variable) -> Variable:
-        """Apply the limits of a joint and of its mimics, those on the chain first."""
+        """Apply the limits of a joint and of its mimics on the chain. Warn of those off it."""
         on_chain = {variable.joint, *self.joints}
         for joint in sorted(self.robot.driven_by(variable.joint), key=lambda j: j not in on_chain):
             narrowed = variable.narrowed(joint, self.robot.drive(joint))
-            conflict = f"the limits of {joint} leave {variable.joint}, which it mimics, no room"
-            if joint in on_chain and narrowed.lower > narrowed.upper:
-                raise self.robot.error(conflict)
-            if joint in on_chain or narrowed.lower < narrowed.upper:
+            if joint in on_chain:
                 variable = narrowed
-            elif variable.lower < variable.upper:
-                self.warnings.append(f"off the chain, {conflict}; they are ignored")
+                if narrowed.lower > narrowed.upper:
+                    raise self.robot.error(
+                        f"the limits of {joint} leave {variable.joint}, which it mimics, no room"
+                    )
+            elif narrowed.lower > variable.lower or narrowed.upper < variable.upper:
+                self.warnings.append(
+                    f"off the chain, {joint} passes its limits within the range of "
+                    f"{variable.joint}, which it mimics; they are ignored"
+                )
         return variable
 
     def is_periodic(self, variable: int) -> bool:
@@ -136,6 +140,7 @@ class Route:
     def _warn(self) -> None:
         for variable in self.variables:
             joint = variable.joint
+            self.warnings += joint.warnings
             if variable.lower == variable.upper:
                 self.warnings.append(f"{joint} is locked at {variable.lower:g} by its limits")
             elif (variable.lower, variable.upper) != (joint.lower, joint.upper):
@@ -144,12 +149,13 @@ class Route:
                 )
             if variable.velocity == math.inf:
                 self.warnings.append(f"{joint} has no velocity limit")
+        self.warnings += self.robot.warnings
         self.warnings += [f"off the chain, {fault}" for fault in self.robot.faults]
         if self.robot.unexpanded:
             self.warnings.append(self.robot.unexpanded)
 
 
-def _frame_along(z: FloatArray) -> FloatArray:
+def frame_along(z: FloatArray) -> FloatArray:
     """Return a rotation, as a pose, whose z axis is the given unit vector."""
     least = np.argmin(np.abs(z))
     x = np.eye(3)[least] - z[least] * z
@@ -195,7 +201,7 @@ def _find_ends(robot: Robot, base: str | None, tip: str | None) -> tuple[str, st
 
 
 def _check_detached(robot: Robot, root: str) -> None:
-    """Refuse to take for the base a link that may have come loose from the rest by mistake."""
+    """Refuse to guess the base of a URDF with several trees: a joint may be missing."""
     others = [link for link in robot.roots if link != root and robot.joints_below(link)]
     if others:
         problem = f"both {root!r} and {others[0]!r} have no parent, so name the base link"

@@ -1,21 +1,25 @@
-"""From a URDF file, a xacro file or XML text to the elements that kinematics needs."""
+"""From a URDF file, a xacro file or XML text to its elements."""
 
 import io
 import os
 import re
+import threading
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from xml.parsers import expat
 
 from twist_tools.errors import URDFError
+from twist_tools.urdf.packages import Packages, Paths
 
 Source: TypeAlias = str | bytes | os.PathLike[str]
 
 MAX_BYTES = 16 * 2**20
 MAX_LINKS = 10_000
 MAX_ELEMENTS = 500_000
-KEPT_DEPTH = 3  # robot, joint, origin
+KEPT_DEPTH = 5  # robot, link, collision, geometry, mesh
 LATE_DECLARATION = re.compile(rb"\A(\xef\xbb\xbf|)(.{0,65536}?)(<\?xml\s[^<>]*\?>)", re.DOTALL)
+XACRO_LOCK = threading.Lock()  # xacro keeps its state in globals
 
 
 class Element(NamedTuple):
@@ -28,39 +32,52 @@ class Element(NamedTuple):
         return next((child for child in self.children if child.tag == tag), None)
 
 
-def read_document(source: Source, xacro_args: Mapping[str, object]) -> tuple[str, Element]:
-    """Return a name for `source` in messages, and its <robot> element."""
+class Document(NamedTuple):
+    label: str  # its name in messages
+    root: Element
+    packages: Packages
+
+
+def read_document(
+    source: Source, xacro_args: Mapping[str, object], package_paths: Paths = (), kind: str = "URDF"
+) -> Document:
+    """Read a path or XML text whose root is <robot>: a URDF or an SRDF, as `kind` says."""
     if not isinstance(source, str | bytes | os.PathLike):
-        raise URDFError(f"the URDF is {source!r:.80}; expected a path or XML text")
+        raise URDFError(f"the {kind} is {source!r:.80}; expected a path or XML text")
     is_xml = isinstance(source, bytes) or (
         isinstance(source, str) and ("<" in source or not source)
     )
-    label = "URDF text" if is_xml else str(source)
+    label = f"{kind} text" if is_xml else str(source)
+    packages = Packages(package_paths)
     try:
+        if not is_xml:
+            path = packages.resolve(label) if "://" in label else os.path.expanduser(label)
+            packages = Packages(packages.paths, Path(os.path.abspath(path)).parent)
         if not is_xml and label.lower().endswith(".xacro"):
-            document: str | bytes = _expand(label, xacro_args)
+            document: str | bytes = _expand(str(path), xacro_args, packages)
             label += " (expanded)"
         elif xacro_args:
             raise URDFError("xacro arguments are given, but this is not a .xacro file")
         else:
-            document = source if is_xml and isinstance(source, str | bytes) else _read(label)
-        return label, _parse(document)
+            document = source if is_xml and isinstance(source, str | bytes) else read_file(path)
+        return Document(label, _parse(document), packages)
     except URDFError as error:
         raise URDFError(f"{label}: {error}") from None
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise URDFError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+def _check_size(size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise URDFError(f"it is larger than the limit of {limit >> 20} MiB")
 
 
-def _read(path: str) -> bytes:
+def read_file(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
+    """Return the bytes of a file of at most `limit` bytes."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except (OSError, ValueError) as error:
         raise URDFError(f"cannot read the file: {getattr(error, 'strerror', error)}") from None
-    _check_size(len(data))
+    _check_size(len(data), limit)
     return data
 
 
@@ -69,21 +86,29 @@ def _declaration_first(data: bytes) -> bytes:
     return LATE_DECLARATION.sub(rb"\1\3\2", data)
 
 
-def _expand(path: str, arguments: Mapping[str, object]) -> str:
+def _expand(path: str, arguments: Mapping[str, object], packages: Packages) -> str:
     import xacro
+    from xacro import substitution_args
 
-    file = io.BytesIO(_declaration_first(_read(path)))
+    file = io.BytesIO(_declaration_first(read_file(path)))
     mappings = {
         name: str(value).lower() if isinstance(value, bool) else str(value)
         for name, value in arguments.items()
     }
-    try:
-        xacro.init_stacks(os.path.expanduser(path))  # includes are found beside this
-        document = xacro.parse(file)
-        xacro.process_doc(document, mappings=mappings)
-        return str(document.toxml())
-    except Exception as error:  # xacro evaluates the file's own Python expressions
-        raise URDFError(f"xacro failed: {' '.join(str(error).split())}") from None
+    with XACRO_LOCK:
+        # xacro has no hook for $(find …), and its own lookup needs a sourced ROS.
+        own_find = substitution_args._eval_find
+        substitution_args._eval_find = lambda name: str(packages.find(name))
+        try:
+            xacro.init_stacks(path)  # relative includes start from this file
+            document = xacro.parse(file)
+            xacro.process_doc(document, mappings=mappings)
+            return str(document.toxml())
+        except Exception as error:  # xacro evaluates the file's own Python expressions
+            cause = re.sub(r"<class '[\w.]+'>: ", "", " ".join(str(error).split()))
+            raise URDFError(f"xacro failed: {cause}") from None
+        finally:
+            substitution_args._eval_find = own_find
 
 
 def _parse(document: str | bytes) -> Element:

@@ -1,7 +1,6 @@
 """One <joint> element."""
 
 import math
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,17 +8,16 @@ import numpy as np
 from twist_tools import spatial
 from twist_tools.errors import InvalidInputError, URDFError
 from twist_tools.spatial import FloatArray
+from twist_tools.urdf.attributes import EXPAND_XACRO, read_numbers, read_origin
 from twist_tools.urdf.document import Element
 
 MOVING_KINDS = ("revolute", "continuous", "prismatic")
 KINDS = (*MOVING_KINDS, "fixed", "planar", "floating")
-NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.IGNORECASE)
-EXPAND_XACRO = "unexpanded xacro: give the file the suffix .xacro, or run xacro on it first"
 
 
 @dataclass(eq=False)
 class Joint:
-    """A joint of the tree. If `fault` is set, only its name, kind and links are to be trusted."""
+    """A joint of the tree. If `fault` is set, only its name, kind and links are valid."""
 
     name: str
     kind: str
@@ -37,6 +35,7 @@ class Joint:
     multiplier: float = 1.0
     offset: float = 0.0
     fault: str | None = None
+    warnings: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"joint {self.name!r} (line {self.line})"
@@ -55,7 +54,7 @@ class Joint:
 
 
 def read_joint(element: Element) -> Joint:
-    """Read a joint. What is wrong with it goes in `fault`, since no chain may ever use it."""
+    """Read a joint. An error goes in `fault`, and is raised only if a chain uses the joint."""
     joint = Joint(
         element.attributes.get("name", ""),
         element.attributes.get("type", "").strip(),
@@ -66,10 +65,11 @@ def read_joint(element: Element) -> Joint:
     try:
         _check_outline(joint, element)
         if origin := element.find("origin"):
-            joint.origin = _read_origin(origin)
+            joint.origin = read_origin(origin)
         if joint.moves:
             _read_axis(joint, element.find("axis"))
             _read_limits(joint, element.find("limit"))
+            _read_soft_limits(joint, element.find("safety_controller"))
             _read_mimic(joint, element.find("mimic"))
     except InvalidInputError as error:
         joint.fault = f"{joint}: {error}"
@@ -93,38 +93,9 @@ def _check_outline(joint: Joint, element: Element) -> None:
         raise URDFError('it needs both <parent link="..."/> and <child link="..."/>')
 
 
-def _numbers(element: Element, name: str, *default: float, largest: float = 1e9) -> list[float]:
-    """Read an attribute that holds as many numbers as `default` does."""
-    text = element.attributes.get(name)
-    if text is None:
-        return list(default)
-    words = text.split()
-    if len(words) == len(default) and all(map(NUMBER.fullmatch, words)):
-        values = [float(word) for word in words]
-        if max(map(abs, values)) <= largest:
-            return values
-        problem = f"is past the limit of ±{largest:g}"
-    elif "$" in text:
-        problem = f"is {EXPAND_XACRO}"
-    elif "," in text:
-        problem = "has a comma; write decimals with a point, and put only spaces between numbers"
-    else:
-        problem = f"is not {len(default)} numbers" if default[1:] else "is not a number"
-    raise URDFError(f'<{element.tag} {name}="{text:.80}"> on line {element.line} {problem}')
-
-
-def _read_origin(origin: Element) -> FloatArray:
-    xyz = _numbers(origin, "xyz", 0.0, 0.0, 0.0)
-    if "quat_xyzw" not in origin.attributes:
-        return spatial.pose(xyz, rpy=_numbers(origin, "rpy", 0.0, 0.0, 0.0))
-    if "rpy" in origin.attributes:
-        raise URDFError("its <origin> has both rpy and quat_xyzw; expected at most one")
-    return spatial.pose(xyz, quat_xyzw=_numbers(origin, "quat_xyzw", 0.0, 0.0, 0.0, 1.0))
-
-
 def _read_axis(joint: Joint, axis: Element | None) -> None:
     if axis:
-        direction = _numbers(axis, "xyz", 1.0, 0.0, 0.0)
+        direction = read_numbers(axis, "xyz", 1.0, 0.0, 0.0)
         if not any(direction):
             raise URDFError("its axis is zero; expected a direction")
         joint.axis = np.array(direction) / math.hypot(*direction)
@@ -134,8 +105,8 @@ def _read_limits(joint: Joint, limit: Element | None) -> None:
     if joint.kind != "continuous":
         if not limit:
             raise URDFError(f'a {joint.kind} joint needs <limit lower="..." upper="..."/>')
-        [joint.lower] = _numbers(limit, "lower", 0.0, largest=math.inf)
-        [joint.upper] = _numbers(limit, "upper", 0.0, largest=math.inf)
+        [joint.lower] = read_numbers(limit, "lower", 0.0, largest=math.inf)
+        [joint.upper] = read_numbers(limit, "upper", 0.0, largest=math.inf)
         if joint.lower > joint.upper or math.inf in (joint.lower, -joint.upper):
             raise URDFError(
                 f"its limits are inverted: lower {joint.lower:g}, upper {joint.upper:g}"
@@ -146,14 +117,25 @@ def _read_limits(joint: Joint, limit: Element | None) -> None:
         joint.jerk = _rate(limit, "jerk")
 
 
+def _read_soft_limits(joint: Joint, safety: Element | None) -> None:
+    """Narrow the limits as MoveIt does. Exporters write 0 and 0 for no soft limits."""
+    if safety and joint.kind != "continuous":
+        [lower] = read_numbers(safety, "soft_lower_limit", -math.inf, largest=math.inf)
+        [upper] = read_numbers(safety, "soft_upper_limit", math.inf, largest=math.inf)
+        if max(lower, joint.lower) < min(upper, joint.upper):
+            joint.lower, joint.upper = max(lower, joint.lower), min(upper, joint.upper)
+        elif (lower or upper) and joint.lower < joint.upper:
+            joint.warnings.append(f"the soft limits of {joint} leave it no room, and are ignored")
+
+
 def _rate(limit: Element, name: str) -> float:
     """Read a limit for which exporters write 0 or −1 when they do not know it."""
-    [value] = _numbers(limit, name, 0.0, largest=math.inf)
+    [value] = read_numbers(limit, name, 0.0, largest=math.inf)
     return value if value > 0.0 else math.inf
 
 
 def _read_mimic(joint: Joint, mimic: Element | None) -> None:
     if mimic:
         joint.mimics = mimic.attributes.get("joint", "")
-        [joint.multiplier] = _numbers(mimic, "multiplier", 1.0)
-        [joint.offset] = _numbers(mimic, "offset", 0.0)
+        [joint.multiplier] = read_numbers(mimic, "multiplier", 1.0)
+        [joint.offset] = read_numbers(mimic, "offset", 0.0)

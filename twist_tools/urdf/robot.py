@@ -1,12 +1,18 @@
 """A URDF's whole tree of links and joints."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from twist_tools.errors import URDFError, suggest
-from twist_tools.urdf.document import Element, Source, read_document
-from twist_tools.urdf.joint import EXPAND_XACRO, Joint, read_joint
+from twist_tools.urdf.attributes import EXPAND_XACRO
+from twist_tools.urdf.document import Document, Source, read_document
+from twist_tools.urdf.geometry import Collision, read_collisions
+from twist_tools.urdf.joint import Joint, read_joint
+from twist_tools.urdf.moveit.joint_limits import apply_joint_limits
+from twist_tools.urdf.packages import Paths
+from twist_tools.urdf.spelling import find_slips
 
 
 class Drive(NamedTuple):
@@ -20,13 +26,15 @@ class Drive(NamedTuple):
 class Robot:
     """The links and joints of a URDF. A fault in one is raised only when it is used.
 
-    `links` and `joints` are in the file's order; `joints` is keyed by name.
+    `links` and `joints` are in the file's order; `joints` is keyed by name. `warnings` lists what
+    was ignored in the files.
     """
 
-    def __init__(self, label: str, root: Element) -> None:
-        self.label = label
+    def __init__(self, document: Document) -> None:
+        self.label, root, self.packages = document
+        self._link_elements = [e for e in root.children if e.tag == "link"]
         self.name = root.attributes.get("name", "")
-        self.links = tuple(e.attributes.get("name", "") for e in root.children if e.tag == "link")
+        self.links = tuple(e.attributes.get("name", "") for e in self._link_elements)
         self.joints: dict[str, Joint] = {}
         self._link_set = frozenset(self.links)
         self._above: dict[str, list[Joint]] = defaultdict(list)
@@ -41,13 +49,35 @@ class Robot:
                 joint.fault = joint.fault or f"{joint} mimics the unknown joint {joint.mimics!r}"
         macro = next((e for e in root.children if e.tag.startswith("xacro:")), None)
         self.unexpanded = macro and f"<{macro.tag}> on line {macro.line} is {EXPAND_XACRO}"
+        self.warnings = list(find_slips(root))
         if not self.links:
-            raise self.error("it has no <link>")
+            raise self.error("; ".join(["it has no <link>", *self.warnings[:1]]))
 
     @classmethod
-    def from_urdf(cls, source: Source, xacro_args: Mapping[str, object] | None = None) -> "Robot":
-        """Read the path of a URDF or .xacro file, or URDF text."""
-        return cls(*read_document(source, xacro_args or {}))
+    def from_urdf(
+        cls,
+        source: Source,
+        xacro_args: Mapping[str, object] | None = None,
+        *,
+        package_paths: Paths = (),
+        joint_limits: str | os.PathLike[str] | None = None,
+    ) -> "Robot":
+        """Read the path of a URDF or .xacro file, or URDF text.
+
+        `package_paths` are folders in which to look for ROS packages first. `joint_limits` is the
+        path of a MoveIt joint_limits.yaml.
+        """
+        robot = cls(read_document(source, xacro_args or {}, package_paths))
+        if joint_limits:
+            robot.warnings += apply_joint_limits(robot.joints, joint_limits)
+        return robot
+
+    def collisions(self) -> list[Collision]:
+        """Read every link's <collision> elements. Meshes are named, and not opened."""
+        try:
+            return [shape for link in self._link_elements for shape in read_collisions(link)]
+        except URDFError as error:
+            raise self.error(str(error)) from None
 
     def _add(self, joint: Joint) -> None:
         first = self.joints.setdefault(joint.name, joint)
@@ -81,6 +111,18 @@ class Robot:
         """Return the joints whose parent is `link`."""
         return self._below.get(link, [])
 
+    def joints_above(self, link: str) -> list[Joint]:
+        """Return the joints whose child is `link`: one, unless it is a root or has a fault."""
+        return self._above.get(link, [])
+
+    def is_valid(self, joint: Joint) -> bool:
+        """Tell whether a joint, and those that it mimics, can be used."""
+        try:
+            self.drive(joint)
+        except URDFError:
+            return False
+        return len(self._above[joint.child]) == 1
+
     def moving_ends(self, base: str | None = None) -> list[str]:
         """Return the leaves that some joint below `base`, or below any root, moves."""
         pending = [(link, False) for link in ([base] if base else self.roots)]
@@ -105,7 +147,10 @@ class Robot:
 
     def check_joint(self, joint: Joint) -> None:
         if joint.fault:
-            raise self.error(joint.fault)
+            raise self.error("; ".join([joint.fault, *self._slips_in(joint)]))
+
+    def _slips_in(self, joint: Joint) -> list[str]:
+        return [slip for slip in self.warnings if slip.startswith(f"joint {joint.name!r}:")]
 
     def drive(self, joint: Joint) -> Drive:
         """Follow mimics to the independent joint that moves `joint`, which may be itself."""
@@ -127,14 +172,14 @@ class Robot:
         return drive
 
     def driven_by(self, leader: Joint) -> list[Joint]:
-        """Return an independent joint, and each sound joint that follows it through mimics."""
+        """Return an independent joint, and each valid joint that follows it through mimics."""
         joints = [leader]
         for joint in joints:
             joints += [mimic for mimic in self._mimics.get(joint.name, []) if not mimic.fault]
         return joints
 
     def ancestry(self, link: str) -> tuple[list[str], str | None]:
-        """Return `link` and the links above it, and the fault that ended the climb, if any."""
+        """Return `link` and the links above it, and the fault that cut the list short, if any."""
         links = {link: None}
         while above := self._above.get(link):
             if above[1:]:

@@ -1,0 +1,1 @@
+"""The files of a MoveIt configuration that describe a robot."""
