@@ -3,7 +3,14 @@
 from pathlib import Path
 
 from twist_tools import spatial
-from twist_tools.errors import GimbalLockError, InvalidInputError, TwistToolsError, URDFError
+from twist_tools.collision import Scene
+from twist_tools.errors import (
+    GeometryError,
+    GimbalLockError,
+    InvalidInputError,
+    TwistToolsError,
+    URDFError,
+)
 from twist_tools.frames import FrameTree, TransformError
 from twist_tools.kinematics import Chain, IKResult, IKResults, IKSolver, Robot, Status
 from twist_tools.spatial import ReferenceFrame
@@ -14,6 +21,7 @@ __all__ = [
     "DEMO_URDF",
     "Chain",
     "FrameTree",
+    "GeometryError",
     "GimbalLockError",
     "IKResult",
     "IKResults",
@@ -21,6 +29,7 @@ __all__ = [
     "InvalidInputError",
     "ReferenceFrame",
     "Robot",
+    "Scene",
     "Status",
     "TransformError",
     "TwistToolsError",

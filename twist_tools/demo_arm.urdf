@@ -10,6 +10,10 @@
       <geometry><cylinder radius="0.09" length="0.1"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.05" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.09" length="0.1"/></geometry>
+    </collision>
   </link>
   <link name="shoulder_link">
     <visual>
@@ -17,6 +21,10 @@
       <geometry><cylinder radius="0.06" length="0.15"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.075" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.06" length="0.15"/></geometry>
+    </collision>
   </link>
   <link name="upper_arm_link">
     <visual>
@@ -24,11 +32,19 @@
       <geometry><cylinder radius="0.065" length="0.14"/></geometry>
       <material name="blue"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.065" length="0.14"/></geometry>
+    </collision>
     <visual>
       <origin xyz="0 0 0.2" rpy="0 0 0"/>
       <geometry><cylinder radius="0.045" length="0.4"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.2" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.045" length="0.4"/></geometry>
+    </collision>
   </link>
   <link name="forearm_link">
     <visual>
@@ -36,11 +52,19 @@
       <geometry><cylinder radius="0.055" length="0.12"/></geometry>
       <material name="blue"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.055" length="0.12"/></geometry>
+    </collision>
     <visual>
       <origin xyz="0 0 0.1" rpy="0 0 0"/>
       <geometry><cylinder radius="0.04" length="0.2"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.1" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.04" length="0.2"/></geometry>
+    </collision>
   </link>
   <link name="wrist_1_link">
     <visual>
@@ -48,6 +72,10 @@
       <geometry><cylinder radius="0.033" length="0.15"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.075" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.033" length="0.15"/></geometry>
+    </collision>
   </link>
   <link name="wrist_2_link">
     <visual>
@@ -55,11 +83,19 @@
       <geometry><cylinder radius="0.04" length="0.085"/></geometry>
       <material name="blue"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0" rpy="1.5708 0 0"/>
+      <geometry><cylinder radius="0.04" length="0.085"/></geometry>
+    </collision>
     <visual>
       <origin xyz="0 0 0.04" rpy="0 0 0"/>
       <geometry><cylinder radius="0.028" length="0.08"/></geometry>
       <material name="grey"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.04" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.028" length="0.08"/></geometry>
+    </collision>
   </link>
   <link name="wrist_3_link">
     <visual>
@@ -67,6 +103,10 @@
       <geometry><cylinder radius="0.035" length="0.02"/></geometry>
       <material name="blue"/>
     </visual>
+    <collision>
+      <origin xyz="0 0 0.01" rpy="0 0 0"/>
+      <geometry><cylinder radius="0.035" length="0.02"/></geometry>
+    </collision>
   </link>
   <link name="tool0"/>
 

@@ -25,6 +25,10 @@ class URDFError(InvalidInputError):
     """A robot's description cannot be read, or does not hold the chain that was asked for."""
 
 
+class GeometryError(URDFError):
+    """A robot's collision shapes cannot be loaded. Its kinematics are not affected."""
+
+
 class GimbalLockError(TwistToolsError, ArithmeticError):
     """Euler angles have no finite rates here. Takes the text, and the `index` in the stack."""
 

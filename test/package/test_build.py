@@ -15,7 +15,17 @@ import pytest
 from twist_tools import Status
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["errors", "settings", "spatial", "frames", "relay", "urdf", "kinematics", "control"]
+LAYERS = [
+    "errors",
+    "settings",
+    "spatial",
+    "frames",
+    "relay",
+    "urdf",
+    "kinematics",
+    "collision",
+    "control",
+]
 ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]
 BUILDING = runpy.run_path(str(ROOT / "building/kernels.py"))
 compiled_modules = BUILDING["compiled_modules"]

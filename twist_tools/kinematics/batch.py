@@ -36,14 +36,16 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_chunks(solve: Callable[[int, int], None], count: int, threads: int) -> None:
-    """Call `solve(start, stop)` for each chunk of `count` goals."""
-    starts = range(0, count, CHUNK)
-    stops = (min(start + CHUNK, count) for start in starts)
-    if threads == 1 or count <= CHUNK:
-        list(map(solve, starts, stops))
+def in_chunks(
+    work: Callable[[int, int], None], count: int, threads: int | None = None, chunk: int = CHUNK
+) -> None:
+    """Call `work(start, stop)` for each chunk of `count` items, by default on every core."""
+    starts = range(0, count, chunk)
+    stops = (min(start + chunk, count) for start in starts)
+    if threads == 1 or count <= chunk:
+        list(map(work, starts, stops))
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(solve, starts, stops))
+    with ThreadPoolExecutor(threads or usable_cores()) as pool:
+        list(pool.map(work, starts, stops))

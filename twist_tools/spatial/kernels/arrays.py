@@ -58,6 +58,13 @@ def wrap_items(array: cnp.ndarray, count: cython.Py_ssize_t, size: cython.Py_ssi
 
 
 @cython.cfunc
+@cython.inline
+def data_of(array: cnp.ndarray) -> cython.p_void:
+    """Return the memory of an array in C order, which must outlive the pointer."""
+    return cnp.PyArray_DATA(array)
+
+
+@cython.cfunc
 def new_items(
     count: cython.Py_ssize_t, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
 ) -> Items:

@@ -1,0 +1,1 @@
+"""C-level collision checking, inlined into each compiled module that imports it."""

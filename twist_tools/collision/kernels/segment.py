@@ -1,0 +1,181 @@
+"""The proof that a straight segment in joint space is clear along its whole length.
+
+The method is adaptive bisection (Schwarzer, Saha and Latombe, 2005). A pair is proved clear over
+an interval once its gap in the middle exceeds the most that it can move from there.
+"""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.stdlib import free, malloc
+
+from twist_tools.collision.kernels.boxes import box_centre
+from twist_tools.collision.kernels.clearance import (
+    TOUCH,
+    Margin,
+    Query,
+    check_gap,
+    touch_query,
+)
+from twist_tools.collision.kernels.parts import (
+    STANDING,
+    Check,
+    Placement,
+    ScenePointer,
+    place_parts,
+)
+from twist_tools.kinematics.kernels.arm import JointArray
+from twist_tools.kinematics.kernels.frames import FrameTwists, frame_twists
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.motion import six_add_scaled
+from twist_tools.spatial.kernels.vectors import vec_add, vec_cross, vec_norm
+
+# m; the gap that is proved between the points tried. TOUCH less this bounds the number of steps.
+PROVED = cython.declare(cython.double, 1e-4)
+
+# A check, the `frame` that carries both of its sides, and bounds of the speed and acceleration
+# of their points in that frame, as t runs from 0 to 1.
+SweptCheck: Any = cython.struct(
+    check=Check, frame=cython.int, speed=cython.double, acceleration=cython.double
+)
+SweptCheckPointer: Any = cython.typedef(cython.pointer(SweptCheck))
+
+# The segment q(t) = start + t · rates. `query` names the parts that touch at `t`.
+Sweep: Any = cython.struct(
+    query=Query,
+    start=cython.p_double,
+    rates=JointArray,
+    checks=SweptCheckPointer,
+    t=cython.double,
+    twists=FrameTwists,
+    placement=Placement,
+)
+SweepPointer: Any = cython.typedef(cython.pointer(Sweep))
+
+# Where along a segment two parts touch. `t` is negative if none do.
+SegmentContact: Any = cython.struct(t=cython.double, part=cython.int, other=cython.int)
+
+
+@kernel
+def add_motion_bounds(
+    sweep: SweepPointer, swept: SweptCheckPointer, index: cython.int
+) -> cython.void:
+    """Add a part's bounds, joint by joint from its own frame down to the common one."""
+    scene = sweep.query.scene
+    part = scene.parts + index
+    reach, lever, i = part.reach, part.lever, part.frame
+    speed: float = 0.0
+    while i != swept.frame:
+        frame = cython.address(scene.tree.frames[i])
+        rate: float = fabs(frame.multiplier * sweep.rates[frame.variable])
+        if frame.prismatic:
+            speed += rate
+            reach += fabs(frame.multiplier * sweep.start[frame.variable] + frame.offset) + rate
+        else:
+            swept.acceleration += rate * (2.0 * speed + rate * lever)
+            speed += rate * lever
+        shift = frame.origin.t
+        lever = reach + sqrt(shift.x * shift.x + shift.y * shift.y)
+        reach += vec_norm(shift)
+        i = frame.parent
+    swept.speed += speed
+
+
+@kernel
+def swept_check(sweep: SweepPointer, check: Check) -> SweptCheck:
+    scene = sweep.query.scene
+    frame: cython.int = scene.parts[check.part].frame
+    other: cython.int = 0 if check.other == STANDING else scene.parts[check.other].frame
+    while frame != other:
+        frame, other = scene.tree.frames[max(frame, other)].parent, min(frame, other)
+    swept = SweptCheck(check, frame, 0.0, 0.0)
+    add_motion_bounds(sweep, cython.address(swept), check.part)
+    if check.other != STANDING:
+        add_motion_bounds(sweep, cython.address(swept), check.other)
+    return swept
+
+
+@kernel
+def present_speed(sweep: SweepPointer, index: cython.int, frame: cython.int) -> float:
+    """Bound the speed of a part's points in `frame`, at the placement last placed."""
+    if index == STANDING or sweep.query.scene.parts[index].frame == frame:
+        return 0.0
+    part = sweep.query.scene.parts + index
+    twist = six_add_scaled(sweep.twists[part.frame], -1.0, sweep.twists[frame])
+    centre = box_centre(sweep.placement.parts[index].box)
+    velocity = vec_add(twist.linear, vec_cross(twist.angular, centre))
+    return vec_norm(velocity) + vec_norm(twist.angular) * part.shape.node.bound
+
+
+@kernel
+def motion_within(sweep: SweepPointer, swept: SweptCheckPointer, half: float) -> float:
+    """Bound how much a gap changes within `half` of the present t, by Taylor's theorem."""
+    speed = present_speed(sweep, swept.check.part, swept.frame)
+    speed += present_speed(sweep, swept.check.other, swept.frame)
+    return half * min(swept.speed, speed + 0.5 * half * swept.acceleration)
+
+
+@kernel
+def interval_clear(sweep: SweepPointer, t: float, half: float, count: cython.int) -> cython.bint:
+    """Prove the first `count` checks from t − half to t + half. It reorders those."""
+    query = cython.address(sweep.query)
+    scene = query.scene
+    q = cython.declare(JointArray)
+    i: cython.int
+    for i in range(scene.dof):
+        q[i] = sweep.start[i] + t * sweep.rates[i]
+    place_parts(scene, q, query.placement)
+    frame_twists(cython.address(scene.tree), sweep.placement.frames, sweep.rates, sweep.twists)
+    unproved: cython.int = 0
+    share: float = 1.0  # of the interval, around t, that is proved for all the checks
+    for i in range(count):
+        motion = motion_within(sweep, sweep.checks + i, half)
+        query.enough = max(TOUCH, PROVED + motion)
+        gap = check_gap(query, sweep.checks[i].check)
+        if not gap > TOUCH:
+            sweep.t = t
+            return False
+        if gap < query.enough:
+            share = min(share, (gap - PROVED) / motion)
+            sweep.checks[i], sweep.checks[unproved] = sweep.checks[unproved], sweep.checks[i]
+            unproved += 1
+    if not unproved:
+        return True
+    rest: float = 0.5 * half * (1.0 - share)
+    return interval_clear(sweep, t - half + rest, rest, unproved) and interval_clear(
+        sweep, t + half - rest, rest, unproved
+    )
+
+
+@kernel
+def segment_contact(
+    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
+) -> SegmentContact:
+    """Find some point of a segment that is not clear, or prove every gap along it over PROVED.
+
+    The ends are not tried against TOUCH. The time is in proportion to the segment's length.
+    """
+    sweep = cython.declare(Sweep)
+    sweep.query = touch_query(scene, cython.address(sweep.placement), margin)
+    sweep.start = start
+    i: cython.int
+    for i in range(scene.dof):
+        sweep.rates[i] = end[i] - start[i]
+    size: cython.size_t = (scene.check_count + 1) * cython.sizeof(SweptCheck)
+    sweep.checks = cython.cast(SweptCheckPointer, malloc(size))
+    if not sweep.checks:
+        return SegmentContact(0.0, 0, 0)
+    for i in range(scene.check_count):
+        sweep.checks[i] = swept_check(cython.address(sweep), scene.checks[i])
+    clear = interval_clear(cython.address(sweep), 0.5, 0.5, scene.check_count)
+    free(sweep.checks)
+    return SegmentContact(-1.0 if clear else sweep.t, sweep.query.part, sweep.query.other)
+
+
+@kernel
+def segment_clear(
+    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
+) -> cython.bint:
+    """Tell whether a segment between two finite configurations is proved clear."""
+    return segment_contact(scene, start, end, margin).t < 0.0

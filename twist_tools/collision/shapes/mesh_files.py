@@ -1,0 +1,92 @@
+"""Mesh files, read by assimp through coal, and the cache of their trees."""
+
+import hashlib
+import os
+import re
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from twist_tools.collision.shapes.shape import MAX_MESH_TRIANGLES, Shape, as_scale, mesh
+from twist_tools.errors import InvalidInputError
+from twist_tools.spatial import FloatArray
+from twist_tools.urdf.document import read_file
+
+MAX_BYTES = 48 * 2**20  # a binary STL of MAX_MESH_TRIANGLES just fits
+SUFFIXES = (".stl", ".dae", ".obj")
+CACHE_FORMAT = b"1"  # raise it with any change to `ConvexNode`, or to how a file becomes a tree
+COLLADA_UNIT = re.compile(rb"""<unit\s[^>]*?meter\s*=\s*["']\s*([\d.]+(?:[eE][-+]?\d+)?)\s*["']""")
+
+_in_use: WeakValueDictionary[str, Shape] = WeakValueDictionary()
+
+
+def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Shape:
+    """Return the mesh in an STL, DAE or OBJ file."""
+    factors = as_scale(scale)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InvalidInputError(f"its suffix is {path.suffix!r}; expected {', '.join(SUFFIXES)}")
+    data = read_file(path, MAX_BYTES)
+    digest = hashlib.sha256(CACHE_FORMAT + factors.tobytes())
+    digest.update(data)
+    key = digest.hexdigest()
+    shape = _in_use.get(key) or _load_cached(key)
+    if not shape:
+        shape = _parse(path, data, factors)
+        _store_cached(key, shape)
+    _in_use[key] = shape
+    return shape
+
+
+def _parse(path: Path, data: bytes, factors: FloatArray) -> Shape:
+    import coal
+
+    if data.startswith(b"version https://git-lfs"):
+        raise InvalidInputError("it is a Git LFS pointer; run `git lfs pull` in its repository")
+    try:
+        model = coal.MeshLoader(coal.NODE_TYPE.BV_AABB).load(str(path))
+    except (ValueError, RuntimeError, MemoryError) as error:
+        lines = [line for line in str(error).splitlines() if line.strip()]
+        cause = next((line for line in lines if "Hint" not in line and str(path) not in line), "")
+        raise InvalidInputError(f"it is not a readable mesh ({cause or lines[-1]})") from None
+    if not 0 < model.num_tris <= MAX_MESH_TRIANGLES:
+        raise InvalidInputError(
+            f"it has {model.num_tris:,} triangles; the limit is 1 to {MAX_MESH_TRIANGLES:,} a mesh"
+        )
+    triangles = [(t[0], t[1], t[2]) for t in map(model.tri_indices, range(model.num_tris))]
+    # coal drops the root transform, in which assimp puts a COLLADA file's unit and up axis.
+    # ROS ignores the up axis too, but applies the unit.
+    unit = path.suffix.lower() == ".dae" and COLLADA_UNIT.search(data)
+    metres = float(unit[1]) if unit else 1.0
+    return mesh(np.reshape(model.vertices(), (-1, 3)), triangles, factors * metres)
+
+
+def _cache_folder() -> Path:
+    root = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(root, "twist_tools", "meshes")
+
+
+def _load_cached(key: str) -> Shape | None:
+    """Return None if the entry is missing, or fails its checksum."""
+    try:
+        with zipfile.ZipFile(_cache_folder() / f"{key}.zip") as file:
+            closed, triangles = map(int, file.read("facts").split())
+            return Shape(file.read("nodes"), file.read("points"), bool(closed), triangles)
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, EOFError, RuntimeError):
+        return None
+
+
+def _store_cached(key: str, shape: Shape) -> None:
+    """Write an entry whole or not at all. A cache that cannot be written only costs time."""
+    with suppress(OSError):
+        _cache_folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_cache_folder()) as folder:
+            with zipfile.ZipFile(Path(folder, key), "w") as file:
+                file.writestr("facts", f"{shape.closed:d} {shape.triangles}")
+                file.writestr("nodes", shape.nodes)
+                file.writestr("points", shape.points)
+            Path(folder, key).replace(_cache_folder() / f"{key}.zip")
