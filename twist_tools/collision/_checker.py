@@ -230,7 +230,7 @@ class Checker:
         self, dof: int, frames: list, parts: list, rules: Any, checks: Any, padding: float
     ) -> None:
         """`parts` are `parts.Part`, with one row of `rules` for each moving one at the front."""
-        self.packed = bytes(cython.sizeof(SceneData))  # filled in before anything else can see it
+        self.packed = bytes(cython.sizeof(SceneData))  # written in place, before it is shared
         scene = self.scene = scene_in(self.packed)
         rules, checks = np.array(rules, np.uint8, order="C"), np.array(checks, np.intc, order="C")
         part_memory = np.empty(len(parts) * cython.sizeof(Part), np.uint8)

@@ -33,7 +33,7 @@ def phasor_toward(x: float, y: float) -> Phasor:
 
 def pack_arm(route: Any, T_last_tip: ArrayLike) -> bytes:
     """Return the bytes of the `Arm` struct for a `Route`, splitting rotations as Rz Rx Rz."""
-    packed = bytes(cython.sizeof(Arm))  # filled in before anything else can see it
+    packed = bytes(cython.sizeof(Arm))  # written in place, before it is shared
     arm = arm_in(packed)
     arm.dof = len(route.variables)
     arm.segment_count = len(route.segments)

@@ -7,11 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twist_tools.kinematics.kernels.arm import arm_in
-from twist_tools.kinematics.kernels.descent import Search, SearchPointer, clamp, copy_joints
+from twist_tools.kinematics.kernels.descent import (
+    Search,
+    SearchPointer,
+    clamp,
+    copy_joints,
+    evaluate,
+    keep,
+)
 from twist_tools.kinematics.kernels.pose_error import goal_axes
 from twist_tools.kinematics.kernels.search import out_of_reach, run_search
 from twist_tools.kinematics.kernels.setup import BoundingSphere, SolverSetup, SolverSetupPointer
+from twist_tools.kinematics.kernels.solutions import Solutions, collect_solutions
 from twist_tools.kinematics.kernels.tolerance import Tolerance
+from twist_tools.kinematics.kernels.validity import Validity, validity_in
 from twist_tools.kinematics.status import Status
 from twist_tools.spatial.kernels.arrays import (
     SINGLE,
@@ -20,9 +29,9 @@ from twist_tools.spatial.kernels.arrays import (
     as_pose,
     as_vector,
     common_count,
+    data_of,
     new_items,
     pose_at,
-    wrap_items,
 )
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6
@@ -33,6 +42,8 @@ STATUSES = cython.declare(tuple, tuple(Status))
 SUCCESS = cython.declare(cython.int, Status.SUCCESS)
 NOT_CONVERGED = cython.declare(cython.int, Status.NOT_CONVERGED)
 OUT_OF_REACH = cython.declare(cython.int, Status.OUT_OF_REACH)
+JOINT_LIMIT = cython.declare(cython.int, Status.JOINT_LIMIT)
+COLLISION = cython.declare(cython.int, Status.COLLISION)
 
 SolveSummary: Any = cython.struct(
     distance=cython.double, angle=cython.double, iterations=cython.int, status=cython.int
@@ -49,6 +60,7 @@ class IKResult:
     """A solution or, if `success` is false, the closest configuration that was found.
 
     `q` is always within the limits. The errors, in metres and radians, leave out free axes.
+    With the status `COLLISION`, `q` solves the goal, and `colliding` names two bodies that touch.
     """
 
     success = cython.declare(cython.bint, visibility="readonly")
@@ -57,6 +69,7 @@ class IKResult:
     position_error = cython.declare(cython.double, visibility="readonly")
     orientation_error = cython.declare(cython.double, visibility="readonly")
     iterations = cython.declare(cython.int, visibility="readonly")
+    colliding = cython.declare(object, visibility="readonly")
 
     def __bool__(self) -> bool:
         return self.success
@@ -86,13 +99,14 @@ def tolerance_from(region: Any) -> Tolerance:
 
 def pack_setup(solver: Any, spheres: Any, per_metre: float) -> bytes:
     """Return the bytes of the `SolverSetup` struct for an `IKSolver`."""
-    packed = bytes(cython.sizeof(SolverSetup))  # filled in before anything else can see it
+    packed = bytes(cython.sizeof(SolverSetup))  # written in place, before it is shared
     setup = setup_in(packed)
     setup.arm = arm_in(solver.chain.packed)[0]
     setup.axes = goal_axes(Vec6(vec_from(solver.position.held), vec_from(solver.orientation.held)))
     setup.position = tolerance_from(solver.position)
     setup.orientation = tolerance_from(solver.orientation)
     setup.roomy = solver.position.roomy or solver.orientation.roomy
+    setup.redundant = setup.arm.dof > sum(solver.position.held + solver.orientation.held)
     setup.per_metre = per_metre
     setup.max_iterations = solver.max_iterations
     setup.nearest = solver.nearest
@@ -109,29 +123,50 @@ def pack_setup(solver: Any, spheres: Any, per_metre: float) -> bytes:
 
 
 @kernel
-def solve_goal(
-    setup: SolverSetupPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
-) -> SolveSummary:
-    state = cython.declare(Search)
-    search: SearchPointer = cython.address(state)
-    search.setup = setup
+def start_search(
+    search: SearchPointer, T_base_goal: SE3, seed: cython.p_double, q: cython.p_double
+) -> cython.int:
+    """Search with `setup` and `validity` set, and return the status. q holds the clamped seed."""
+    setup = search.setup
     search.T_goal_base = se3_inverse(T_base_goal)
     search.seed = q
+    search.iterations = 0
+    stranded: cython.bint = False
     i: cython.int
     for i in range(setup.arm.dof):
         joint = setup.arm.joints[i]
         q[i] = clamp(seed[i], joint.lower, joint.upper)
-        search.bounds.lower[i] = max(joint.lower, q[i] - setup.max_change[i])
-        search.bounds.upper[i] = min(joint.upper, q[i] + setup.max_change[i])
+        search.bounds.lower[i] = max(joint.lower, seed[i] - setup.max_change[i])
+        search.bounds.upper[i] = min(joint.upper, seed[i] + setup.max_change[i])
+        stranded |= search.bounds.lower[i] > search.bounds.upper[i]
+    if stranded:
+        evaluate(search, q, setup.axes)
+        keep(search, q)
+        return JOINT_LIMIT
     hopeless = out_of_reach(setup, T_base_goal)
-    status = OUT_OF_REACH if hopeless else NOT_CONVERGED
     if run_search(search, hopeless):
-        status = SUCCESS
+        return SUCCESS
+    return COLLISION if search.blocked else OUT_OF_REACH if hopeless else NOT_CONVERGED
+
+
+@kernel
+def solve_goal(
+    setup: SolverSetupPointer,
+    validity: Validity,
+    T_base_goal: SE3,
+    seed: cython.p_double,
+    q: cython.p_double,
+) -> SolveSummary:
+    search = cython.declare(Search)
+    search.setup, search.validity = setup, validity
+    status = start_search(cython.address(search), T_base_goal, seed, q)
     copy_joints(search.closest.q, q, setup.arm.dof)
     return SolveSummary(search.closest.distance, search.closest.angle, search.iterations, status)
 
 
-def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> IKResult:
+def solve_one(
+    packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None, snapshot: Any
+) -> IKResult:
     setup = setup_in(packed)
     goal = as_pose(T_base_goal, "goal")
     start: cython.p_double = cython.address(setup.mid_range[0])
@@ -139,12 +174,34 @@ def solve_one(packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None) -> 
         seeds = as_vector(seed, "seed", setup.arm.dof)
         start = seeds.data
     q = new_items(SINGLE, setup.arm.dof, 0)
-    outcome = solve_goal(setup, goal, start, q.data)
-    return result_of(outcome, q.array)
+    outcome = solve_goal(setup, validity_in(snapshot), goal, start, q.data)
+    return result_of(outcome, q.array, snapshot)
+
+
+def solve_all(
+    packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike, snapshot: Any, most: cython.int
+) -> tuple:
+    """Return up to `most` distinct solutions, and an array of `OUTCOME` for them."""
+    search = cython.declare(Search)
+    setup = search.setup = setup_in(packed)
+    search.validity = validity_in(snapshot)
+    goal, seeds = as_pose(T_base_goal, "goal"), as_vector(seed, "seed", setup.arm.dof)
+    clamped, q = new_items(SINGLE, setup.arm.dof, 0), new_items(most, setup.arm.dof, 0)
+    found = Solutions(q.data, 0, most)
+    with cython.nogil:
+        if start_search(cython.address(search), goal, seeds.data, clamped.data) == SUCCESS:
+            collect_solutions(cython.address(search), cython.address(found))
+    records = np.empty(found.count, OUTCOME)
+    outcomes = cython.cast(SolveSummaryPointer, data_of(records))
+    i: cython.int
+    for i in range(found.count):
+        evaluate(cython.address(search), q.at(i), setup.axes)
+        outcomes[i] = SolveSummary(search.error.distance, search.error.angle, 0, SUCCESS)
+    return q.array[: found.count], records
 
 
 @cython.cfunc
-def result_of(outcome: SolveSummary, q: object) -> IKResult:
+def result_of(outcome: SolveSummary, q: object, snapshot: Any) -> IKResult:
     result: IKResult = IKResult.__new__(IKResult)
     result.success = outcome.status == SUCCESS
     result.status = STATUSES[outcome.status]
@@ -152,11 +209,15 @@ def result_of(outcome: SolveSummary, q: object) -> IKResult:
     result.position_error = outcome.distance
     result.orientation_error = outcome.angle
     result.iterations = outcome.iterations
+    if outcome.status == COLLISION:
+        result.colliding = snapshot.touching(q)
     return result
 
 
-def make_result(status: Any, q: Any, distance: Any, angle: Any, iterations: Any) -> IKResult:
-    return result_of(SolveSummary(distance, angle, iterations, status), q)
+def make_result(
+    status: Any, q: Any, distance: Any, angle: Any, iterations: Any, snapshot: Any
+) -> IKResult:
+    return result_of(SolveSummary(distance, angle, iterations, status), q, snapshot)
 
 
 @cython.final
@@ -167,11 +228,12 @@ class Batch:
     q = cython.declare(object, visibility="readonly")
     outcomes = cython.declare(object, visibility="readonly")
     packed: bytes
+    snapshot: object
     goals: Items
     seeds: Items
 
-    def __init__(self, packed: bytes, goals: ArrayLike, seeds: ArrayLike) -> None:
-        self.packed = packed
+    def __init__(self, packed: bytes, goals: ArrayLike, seeds: ArrayLike, snapshot: Any) -> None:
+        self.packed, self.snapshot = packed, snapshot
         self.goals = as_items(goals, "goals", 4, 4)
         self.seeds = as_items(seeds, "seeds", setup_in(packed).arm.dof, 0)
         count = abs(common_count(self.goals, self.seeds))
@@ -180,14 +242,14 @@ class Batch:
 
     def solve(self, start: cython.Py_ssize_t, stop: cython.Py_ssize_t) -> None:
         """Solve at most 256 of the goals, without the GIL."""
-        setup = setup_in(self.packed)
-        q = wrap_items(self.q, len(self.q), setup.arm.dof)
-        records = wrap_items(self.outcomes, SINGLE, 0)
-        outcomes = cython.cast(SolveSummaryPointer, records.data)
+        setup, validity = setup_in(self.packed), validity_in(self.snapshot)
+        q = cython.cast(cython.p_double, data_of(self.q))
+        outcomes = cython.cast(SolveSummaryPointer, data_of(self.outcomes))
         goals = cython.declare(SE3[256])
         i: cython.Py_ssize_t
         for i in range(start, stop):
             goals[i - start] = pose_at(self.goals, i)
         with cython.nogil:
             for i in range(start, stop):
-                outcomes[i] = solve_goal(setup, goals[i - start], self.seeds.at(i), q.at(i))
+                seed, out = self.seeds.at(i), q + i * setup.arm.dof
+                outcomes[i] = solve_goal(setup, validity, goals[i - start], seed, out)

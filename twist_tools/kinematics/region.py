@@ -1,4 +1,4 @@
-"""Tolerances: the one mechanism behind whole goals, partial goals and free spins."""
+"""Tolerance regions, which also express partial goals and free spins."""
 
 import math
 from collections.abc import Sequence

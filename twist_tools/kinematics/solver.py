@@ -3,24 +3,34 @@
 import math
 from itertools import compress
 from numbers import Integral
+from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from twist_tools.errors import InvalidInputError, as_flag
-from twist_tools.kinematics._solve import Batch, IKResult, pack_setup, solve_one
-from twist_tools.kinematics.batch import IKResults, in_chunks, usable_cores
+from twist_tools.kinematics._solve import Batch, IKResult, pack_setup, solve_all, solve_one
+from twist_tools.kinematics.batch import IKResults, in_chunks
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.reach import BoundingSphere
 from twist_tools.kinematics.region import AXES, Region, make_region, positive_numbers
 from twist_tools.kinematics.status import Status
 
-ERROR_PER_SIZE = 3.0  # the radians of error that missing by the arm's own size counts as
+ERROR_PER_SIZE = 3.0  # a position error of the arm's own size weighs as much as this angle (rad)
+
+
+@runtime_checkable
+class SceneLike(Protocol):
+    """A `Scene` or a `Snapshot`. What it returns has the `validity` hook, and `touching(q)`."""
+
+    def snapshot(self, chain: Chain | None = None) -> Any: ...
 
 
 class IKSolver:
     """Closed-loop inverse kinematics within the joint limits, for one chain and one kind of goal.
 
-    A solver never changes: the same input gives the same answer on every call, from any thread.
+    A solver never changes: the same input and the same scene give the same answer on every call,
+    from any thread.
 
     - `position_tolerance` (m), `orientation_tolerance` (rad): the greatest distance and angle
       from the goal, or one bound for each of the goal's x, y and z axes. `math.inf` frees an axis.
@@ -30,6 +40,7 @@ class IKSolver:
     - `nearest`: search on after the first solution, for the one nearest the seed.
     - `rest_posture`: a configuration toward which any spare freedom is used.
     - `max_iterations`: the budget of a solve. The default lasts a few milliseconds.
+    - `scene`: solutions must be clear in it, as it is at each call.
     """
 
     def __init__(
@@ -44,15 +55,20 @@ class IKSolver:
         nearest: bool = False,
         rest_posture: ArrayLike | None = None,
         max_iterations: int | None = None,
+        scene: SceneLike | None = None,
     ) -> None:
         if not isinstance(chain, Chain):
             raise InvalidInputError(f"chain is {chain!r:.80}; expected a Chain")
         if free_axis is not None and not (isinstance(free_axis, str) and free_axis in AXES):
             raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")
+        if scene is not None:
+            if not isinstance(scene, SceneLike):
+                raise InvalidInputError(f"scene is {scene!r:.80}; expected a Scene")
+            scene.snapshot(chain)  # refuses another arm's
         if max_iterations is None:
             max_iterations = 60_000 // (len(chain.route.segments) + 4)
         free = AXES if as_flag(position_only, "position_only") else [free_axis or ""]
-        self.chain = chain
+        self.chain, self.scene = chain, scene
         self.position: Region = make_region(position_tolerance, "position_tolerance")
         self.orientation: Region = make_region(orientation_tolerance, "orientation_tolerance", free)
         self.max_joint_change = positive_numbers(max_joint_change, "max_joint_change", chain.dof)
@@ -76,7 +92,23 @@ class IKSolver:
 
     def solve(self, T_base_goal: ArrayLike, seed: ArrayLike | None = None) -> IKResult:
         """Return joint positions that put the tip at the goal, near `seed` or else mid-range."""
-        return solve_one(self._setup, T_base_goal, seed)
+        scene = self.scene
+        return solve_one(self._setup, T_base_goal, seed, scene and scene.snapshot(self.chain))
+
+    def solve_all(
+        self, T_base_goal: ArrayLike, seed: ArrayLike | None = None, *, max_solutions: int = 64
+    ) -> IKResults:
+        """Return the distinct solutions, nearest the seed first. There are none if `solve` fails.
+
+        Whole turns of a joint do not make another. Where the solutions form a continuum, as on a
+        redundant arm, these are samples of it that differ by over 0.3 rad in some joint.
+        """
+        start = self.chain.mid_range if seed is None else self.chain.configuration(seed, "seed")
+        most = _count(max_solutions, "max_solutions", 1000)
+        snapshot = self.scene and self.scene.snapshot(self.chain)
+        q, outcomes = solve_all(self._setup, T_base_goal, start, snapshot, max(most, 64))
+        order = np.argsort(np.linalg.norm(q - start, axis=1), kind="stable")[:most]
+        return IKResults.from_outcomes(q[order], outcomes[order], snapshot)
 
     def solve_batch(
         self, goals: ArrayLike, seeds: ArrayLike | None = None, *, threads: int | None = None
@@ -85,18 +117,27 @@ class IKSolver:
 
         It releases the GIL, and uses every core unless `threads` says otherwise.
         """
-        batch = Batch(self._setup, goals, self.chain.mid_range if seeds is None else seeds)
-        threads = usable_cores() if threads is None else _count(threads, "threads", 1024)
-        in_chunks(batch.solve, len(batch.q), threads)
-        outcomes = batch.outcomes
-        distances, angles, iterations, status = (outcomes[name] for name in outcomes.dtype.names)
-        return IKResults(status == Status.SUCCESS, status, batch.q, distances, angles, iterations)
+        snapshot = self.scene and self.scene.snapshot(self.chain)
+        batch = Batch(
+            self._setup, goals, self.chain.mid_range if seeds is None else seeds, snapshot
+        )
+        in_chunks(
+            batch.solve, len(batch.q), None if threads is None else _count(threads, "threads", 1024)
+        )
+        return IKResults.from_outcomes(batch.q, batch.outcomes, snapshot)
 
     def explain(self, result: IKResult) -> str:
         """Say in a sentence how one of this solver's solves ended."""
         errors = f"{result.position_error:.3g} m and {result.orientation_error:.3g} rad"
         if result.success:
             return f"solved to {errors} in {result.iterations} iterations"
+        if result.status == Status.COLLISION:
+            return (
+                "the goal is in reach, but every solution found collides: in the first, "
+                f"{result.colliding[0]!r} touches {result.colliding[1]!r}"
+            )
+        if result.status == Status.JOINT_LIMIT:
+            return "the seed is further outside a joint's limits than max_joint_change"
         closest = f"the closest pose found is {errors} from the goal"
         if result.status == Status.OUT_OF_REACH:
             return f"the goal is out of reach: the links are too short; {closest}"

@@ -82,7 +82,7 @@ def read_file(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
 
 
 def _declaration_first(data: bytes) -> bytes:
-    """ROS allows blank lines and comments before the declaration, and expat does not."""
+    """Move the XML declaration to the front: ROS allows comments before it, and expat does not."""
     return LATE_DECLARATION.sub(rb"\1\3\2", data)
 
 
@@ -116,7 +116,7 @@ def _parse(document: str | bytes) -> Element:
     _check_size(len(document))
     if not document.strip():
         raise URDFError("it is empty")
-    if isinstance(document, str):  # decoded already, whatever it declares
+    if isinstance(document, str):  # already decoded, so its declared encoding is ignored
         parser, data = expat.ParserCreate("utf-8"), document.encode("utf-8", "replace")
     else:
         parser, data = expat.ParserCreate(), document

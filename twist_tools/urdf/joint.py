@@ -129,7 +129,7 @@ def _read_soft_limits(joint: Joint, safety: Element | None) -> None:
 
 
 def _rate(limit: Element, name: str) -> float:
-    """Read a limit for which exporters write 0 or −1 when they do not know it."""
+    """Read a rate limit. Exporters write 0 or −1 for an unknown one, which becomes inf."""
     [value] = read_numbers(limit, name, 0.0, largest=math.inf)
     return value if value > 0.0 else math.inf
 

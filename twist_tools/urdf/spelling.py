@@ -1,4 +1,4 @@
-"""Misspelt elements and attributes, which ROS ignores without a word."""
+"""Misspelt elements and attributes, which ROS ignores silently."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches

@@ -5,6 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY
 
+from twist_tools.collision.kernels.boxes import Box, box_area
 from twist_tools.collision.kernels.convex import (
     HALF_SPACE,
     HULL,
@@ -110,11 +111,16 @@ def remoteness(search: PairSearchPointer, a: NodePointer, b: NodePointer) -> flo
 
 
 @kernel
+def node_area(node: NodePointer) -> float:
+    return box_area(Box(vec_zero(), vec_widened(node.half)))
+
+
+@kernel
 def children_gap(search: PairSearchPointer, a: NodePointer, b: NodePointer, axis: Vec3) -> float:
     """Split the larger node, and search the nearer child first."""
     search.descended = True
     other_a, other_b = a, b
-    if a.child and (not b.child or a.bound > b.bound):
+    if a.child and (not b.child or node_area(a) > node_area(b)):
         a = search.a.node + a.child
         other_a = a + 1
     else:

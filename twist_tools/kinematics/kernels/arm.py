@@ -21,7 +21,7 @@ from twist_tools.spatial.kernels.vectors import (
 )
 
 # A `shift`, a `tilt` about x, a motion about or along z by multiplier · q[variable] + offset, and
-# a `turn` about z. The turns aim each x across the next joint's axis, so that one tilt reaches it.
+# a `turn` about z. Each turn makes x normal to the next joint's axis, so one tilt aligns z with it.
 ArmSegment: Any = cython.struct(
     shift=Vec3,
     tilt=Phasor,
@@ -92,7 +92,7 @@ def arm_forward(arm: ArmPointer, q: cython.p_double, T_a_base: SE3, columns: Col
     if columns:
         for i in range(arm.dof):
             columns[i] = Vec6(vec_zero(), vec_zero())
-    turns = cython.declare(Phasor[128])  # found first, as they need not wait for one another
+    turns = cython.declare(Phasor[128])  # computed first, as they are independent and pipeline well
     for i in range(arm.segment_count):
         segment = cython.address(arm.segments[i])
         angle = 0.0 if segment.prismatic else segment_position(segment, q)

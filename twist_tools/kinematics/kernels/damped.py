@@ -40,7 +40,7 @@ def six_dot(a: Vec6, b: Vec6) -> float:
 
 @kernel
 def reciprocal(pivot: float) -> float:
-    """A pivot that was lost to rounding drops its row."""
+    """Return 1/pivot, or 0 if rounding made the pivot zero or negative, which drops its row."""
     return 1.0 / pivot if pivot > 0.0 else 0.0
 
 

@@ -17,6 +17,7 @@ from twist_tools.kinematics.kernels.pose_error import (
 )
 from twist_tools.kinematics.kernels.setup import SolverSetupPointer
 from twist_tools.kinematics.kernels.tolerance import excess_over, tolerates
+from twist_tools.kinematics.kernels.validity import Validity
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 from twist_tools.spatial.kernels.poses import SE3
@@ -33,12 +34,14 @@ Candidate: Any = cython.struct(
 # One solve. `T_goal_tip`, `error` and `columns` belong to the configuration last evaluated.
 Search: Any = cython.struct(
     setup=SolverSetupPointer,
+    validity=Validity,
     T_goal_base=SE3,
     T_goal_tip=SE3,
     error=PoseError,
     iterations=cython.int,
     random=cython.ulonglong,
     scattered=cython.bint,
+    blocked=cython.bint,  # `closest` solves the goal, and `validity` refuses it
     seed=cython.p_double,
     seed_cost=cython.double,
     closest=Candidate,
@@ -47,8 +50,8 @@ Search: Any = cython.struct(
 )
 SearchPointer: Any = cython.typedef(cython.pointer(Search))
 
-# How an attempt goes about it. It ends at the slow step after `patience` of them. `wraps`: a
-# joint may leave by one limit and return by the other. `relaxed`: aim at the tolerances' edges.
+# The options of an attempt. It ends once more than `patience` steps have gained little. `wraps`:
+# a joint that passes a limit may take a whole turn back. `relaxed`: aim at the tolerances' edges.
 Tactic: Any = cython.struct(patience=cython.int, wraps=cython.bint, relaxed=cython.bint)
 
 
@@ -96,7 +99,7 @@ def error_cost(search: SearchPointer) -> float:
 
 @kernel
 def keep(search: SearchPointer, q: cython.p_double) -> cython.void:
-    """Make q, which was evaluated last, the answer so far."""
+    """Store q, which was evaluated last, as the best configuration so far."""
     search.closest.cost = error_cost(search)
     search.closest.distance = search.error.distance
     search.closest.angle = search.error.angle
@@ -129,9 +132,9 @@ def bounded_step(
     bounds: JointBoundsPointer,
     wraps: cython.bint,
 ) -> cython.void:
-    """Step q. A joint that would pass a bound is pinned there, and the others make up for it.
+    """Step q. A joint that would pass a bound is pinned there, and the step is solved again.
 
-    Slides move in strides that grow with the error: they are linear, and need no damping for it.
+    A prismatic joint's column is scaled up with the error: it is linear, and needs less damping.
     """
     arm = cython.address(search.setup.arm)
     columns: Columns = cython.address(search.columns[0])

@@ -1,4 +1,4 @@
-"""The whole of a solve: from the seed, then around it, then from anywhere."""
+"""A solve: descent from the seed, then from points near it, then from random restarts."""
 
 import cython
 from cython.cimports.libc.math import INFINITY, M_PI, fabs
@@ -20,6 +20,7 @@ from twist_tools.kinematics.kernels.descent import (
     nearest_turn,
 )
 from twist_tools.kinematics.kernels.setup import SolverSetupPointer
+from twist_tools.kinematics.kernels.validity import is_allowed
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
 from twist_tools.spatial.kernels.poses import SE3, se3_apply
@@ -27,6 +28,9 @@ from twist_tools.spatial.kernels.vectors import vec_norm, vec_sub, vec_zero
 
 NEAR = cython.declare(cython.double, 0.3)  # a solution this close in every joint ends the search
 SETTLING_STEPS = cython.declare(cython.int, 40)
+CLOSE_COST = cython.declare(
+    cython.double, 1.0
+)  # a seed whose error costs less is close to the goal
 
 
 @kernel
@@ -87,16 +91,24 @@ def accept(search: SearchPointer, q: cython.p_double) -> cython.void:
     """Keep the solution q, so that no later miss replaces it."""
     keep(search, q)
     search.closest.cost = -1.0
+    search.blocked = False
+
+
+@kernel
+def box_around_joints(
+    search: SearchPointer, centre: cython.p_double, radius: float, box: JointBoundsPointer
+) -> cython.void:
+    i: cython.int
+    for i in range(search.setup.arm.dof):
+        box.lower[i] = max(search.bounds.lower[i], centre[i] - radius)
+        box.upper[i] = min(search.bounds.upper[i], centre[i] + radius)
 
 
 @kernel
 def search_around_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
-    """Look only near the seed. Close to a singularity, free steps can slide past a solution."""
+    """Look only near the seed. Close to a singularity, unbounded steps can miss a solution."""
     near = cython.declare(JointBounds)
-    i: cython.int
-    for i in range(search.setup.arm.dof):
-        near.lower[i] = max(search.bounds.lower[i], search.seed[i] - NEAR)
-        near.upper[i] = min(search.bounds.upper[i], search.seed[i] + NEAR)
+    box_around_joints(search, search.seed, NEAR, cython.address(near))
     for _ in range(8):
         scatter(search, cython.address(near), q)
         if attempt(search, q, cython.address(near), Tactic(4, False, False)):
@@ -114,7 +126,7 @@ def search_from_seed(search: SearchPointer, q: cython.p_double) -> cython.bint:
         accept(search, q)
         if moved <= NEAR:
             return True
-    if search.seed_cost < 1.0 and search_around_seed(search, q):
+    if search.seed_cost < CLOSE_COST and search_around_seed(search, q):
         accept(search, q)
         return True
     return solved
@@ -128,7 +140,7 @@ def restart(search: SearchPointer, q: cython.p_double) -> cython.bint:
 
 @kernel
 def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
-    """Improve the closest miss by steps that must each gain, as Levenberg and Marquardt do."""
+    """Improve the closest miss by Levenberg-Marquardt steps."""
     setup = search.setup
     axes = setup.axes
     axes.partial = True  # the error whose square is the cost
@@ -151,12 +163,13 @@ def settle(search: SearchPointer, q: cython.p_double) -> cython.bint:
 
 @kernel
 def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_double) -> cython.void:
-    """Slide the solution toward `target` by the motions that leave the goal met."""
+    """Move the solution toward `target` in the null space of the goal, while it stays valid."""
     setup = search.setup
     dof = setup.arm.dof
     bounds = cython.address(search.bounds)
     answer: cython.p_double = cython.address(search.closest.q[0])
     share: float = 1.0
+    refusals: cython.int = 0
     i: cython.int
     for _ in range(40):
         evaluate(search, answer, setup.axes)
@@ -172,11 +185,17 @@ def draw_toward(search: SearchPointer, target: cython.p_double, q: cython.p_doub
         if squared_gap(q, answer, dof) < 1e-8:
             break
         solved = attempt(search, q, bounds, Tactic(1, False, False))
-        if solved and squared_gap(q, target, dof) < squared_gap(answer, target, dof):
+        nearer: cython.bint = solved and squared_gap(q, target, dof) < squared_gap(
+            answer, target, dof
+        )
+        if nearer and is_allowed(search.validity, q):
             accept(search, q)
             share = min(1.5 * share, 1.0)
         else:
             share *= 0.5
+            refusals += nearer
+            if refusals == 4:  # more would only creep up to the obstacle
+                break
 
 
 @kernel
@@ -193,26 +212,65 @@ def draw_toward_rest(search: SearchPointer, q: cython.p_double) -> cython.void:
 
 
 @kernel
-def search_for_nearer(search: SearchPointer, q: cython.p_double) -> cython.void:
-    """Spend half of the budget on other solutions, and keep the one nearest the seed."""
+def accept_if_better(search: SearchPointer, q: cython.p_double) -> cython.void:
+    """Keep the solution q if it is valid, and the present one is blocked or less near the seed."""
     dof = search.setup.arm.dof
-    for _ in range(200):
+    unwind(search, q)
+    nearer: cython.bint = squared_gap(q, search.seed, dof) < squared_gap(
+        search.closest.q, search.seed, dof
+    )
+    if (nearer or search.blocked) and is_allowed(search.validity, q):
+        accept(search, q)
+
+
+@kernel
+def search_for_nearer(search: SearchPointer, q: cython.p_double, tries: cython.int) -> cython.void:
+    """Restart within half of the budget, and keep the solution nearest the seed."""
+    for _ in range(tries):
         if 2 * search.iterations >= search.setup.max_iterations:
             break
         if restart(search, q):
-            unwind(search, q)
-            if squared_gap(q, search.seed, dof) < squared_gap(search.closest.q, search.seed, dof):
-                accept(search, q)
+            accept_if_better(search, q)
+
+
+@kernel
+def search_for_valid(search: SearchPointer, q: cython.p_double) -> cython.void:
+    """Replace a blocked solution: from ever further around it, then by restarts.
+
+    Only a redundant arm or a wide tolerance has other solutions close by. Every second attempt
+    aims at the edges of a wide tolerance. If the seed is close to the goal, the search goes on
+    for a valid solution that is nearer to it.
+    """
+    setup = search.setup
+    bounds = cython.address(search.bounds)
+    around = cython.declare(JointBounds)
+    radius: float = 0.1 if setup.redundant or setup.roomy else INFINITY
+    relaxed: cython.bint = False
+    while search.blocked and search.iterations < setup.max_iterations:
+        box_around_joints(search, search.closest.q, radius, cython.address(around))
+        scatter(search, cython.address(around), q)
+        before = search.iterations
+        relaxed = setup.roomy and not relaxed
+        if attempt(search, q, bounds, Tactic(1, radius > M_PI, relaxed)):
+            accept_if_better(search, q)
+        search.iterations = max(search.iterations, before + 1)
+        radius *= 1.5
+    if not search.blocked and search.seed_cost < CLOSE_COST:
+        if radius > M_PI:
+            search_for_nearer(search, q, 30)
+        if setup.redundant:
+            draw_toward(search, search.seed, q)
 
 
 @kernel
 def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
-    """Leave a solution, or else the closest miss, in `search.closest`."""
+    """Leave a valid solution in `search.closest`, or else a blocked one or the closest miss."""
     setup = search.setup
     q = cython.declare(JointArray)
     search.iterations = 0
     search.random = 1
-    search.scattered = False
+    search.seed_cost = 0.0
+    search.scattered = search.blocked = False
     search.closest.cost = search.closest.distance = search.closest.angle = INFINITY
     copy_joints(search.seed, search.closest.q, setup.arm.dof)
     solved = search_from_seed(search, q)
@@ -224,11 +282,18 @@ def run_search(search: SearchPointer, hopeless: cython.bint) -> cython.bint:
             accept(search, q)
     solved = solved or settle(search, q)
     unwind(search, search.closest.q)
-    if solved and setup.nearest:
-        search_for_nearer(search, q)
+    if not solved:
+        return False
+    search.blocked = not is_allowed(search.validity, search.closest.q)
+    if search.blocked:
+        search_for_valid(search, q)
+        if search.blocked:
+            return False
+    if setup.nearest:
+        search_for_nearer(search, q, 200)
     # A restart scatters even the joints that a partial goal does not need.
-    if solved and (setup.nearest or (setup.axes.partial and search.scattered)):
+    if setup.nearest or (setup.axes.partial and search.scattered):
         draw_toward(search, search.seed, q)
-    if solved and setup.rests:
+    if setup.rests:
         draw_toward_rest(search, q)
-    return solved
+    return True

@@ -1,4 +1,4 @@
-"""What a solver knows before it is given a goal."""
+"""A solver's arm and options, as a C struct."""
 
 from typing import Any
 
@@ -16,7 +16,8 @@ SolverSetup: Any = cython.struct(
     axes=GoalAxes,
     position=Tolerance,
     orientation=Tolerance,
-    roomy=cython.bint,  # some tolerance is wide enough to be worth using when the centre fails
+    roomy=cython.bint,  # some tolerance is wide enough to use when the exact goal fails
+    redundant=cython.bint,  # the arm has more joints than the goal has constrained axes
     per_metre=cython.double,  # the radians of error that one metre counts as
     max_iterations=cython.int,
     nearest=cython.bint,

@@ -24,8 +24,8 @@ Tolerance: Any = cython.struct(radius=cython.double, sides=Vec3, margin=cython.d
 # The part of an error that lies past a tolerance, and the weights for the rows of its Jacobian.
 Excess: Any = cython.struct(vector=Vec3, weights=Mat3)
 
-# A direction with room to spare is held this loosely: enough to keep steps from bouncing between
-# the edges, and too little to get in the way of the directions that have none.
+# The weight of a direction whose error is within its tolerance. It is not 0, so that steps do not
+# oscillate between the edges, and is small, so that it does not slow the other directions.
 SLACK_WEIGHT = cython.declare(cython.double, 0.002)
 
 

@@ -13,10 +13,11 @@ ValidityPointer: Any = cython.typedef(cython.pointer(Validity))
 
 @cython.cfunc
 @cython.inline
-def validity_in(packed: bytes) -> Validity:
-    """Return the hook in a `Snapshot.validity`. The snapshot must outlive its use."""
-    if packed is None:
+def validity_in(snapshot: Any) -> Validity:
+    """Return the hook of a scene's snapshot, which must outlive its use, or that for None."""
+    if snapshot is None:
         return Validity(cython.NULL, cython.NULL)
+    packed: bytes = snapshot.validity
     return cython.cast(ValidityPointer, cython.cast(cython.p_char, packed))[0]
 
 
