@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.robots import ARMS
+from support.robots import ARMS, ROBOTS
 from support.urdfs import joint, robot
 from twist_tools import DEMO_URDF, spatial
 from twist_tools.cli.main import main
@@ -54,3 +54,35 @@ def test_a_miss_and_bad_input_have_their_own_statuses(run):
     assert status == 1 and out.startswith("OUT_OF_REACH")
     status, out, error = run("ik", DEMO_URDF, "--xyz 0.3 0 0.3 --seed 0 0")
     assert (status, out) == (2, "") and "seed has shape (2,)" in error
+
+
+def test_inspect_lists_what_is_skipped_and_assumed(run):
+    status, out, _ = run("inspect", ARMS["tiago"].urdf, "--tip arm_tool_link")
+    assert status == 0
+    assert "arm_1_link and arm_2_link: neighbours" in out
+    assert "arm_6_link and wrist_ft_link: always within 5 mm" in out
+    assert "collision checks assume" in out and "head_1_joint = 0" in out
+
+
+def test_ik_checks_collisions_unless_told_not_to(run, tmp_path):
+    (tmp_path / "cell.yaml").write_text(
+        "objects: {ball: {sphere: {radius: 0.1}, xyz: [0.4, 0, 0.3]}}"
+    )
+    for goal, body, off in (
+        ("--xyz 0.4 0 -0.05", "floor", "--no-floor"),
+        (f"--xyz 0.4 0 0.3 --scene {tmp_path}/cell.yaml", "ball", "--no-collisions"),
+    ):
+        status, out, _ = run("ik", DEMO_URDF, f"{goal} --json")
+        reply = json.loads(out)
+        assert (status, reply["status"], reply["colliding"][1]) == (1, "COLLISION", body)
+        assert run("ik", DEMO_URDF, f"{goal} {off}")[0] == 0
+
+
+def test_ik_says_that_it_is_unchecked_without_the_meshes(run, tmp_path):
+    (tmp_path / "arm.urdf").write_bytes(UR5.urdf.read_bytes())
+    options = "--tip tool0 --xyz 0.4 0 0.3 --json"
+    status, out, _ = run("ik", tmp_path / "arm.urdf", options)
+    assert status == 0 and not json.loads(out)["collision_checked"]
+    assert "unchecked" in out and "base.stl" in out
+    _, out, _ = run("ik", tmp_path / "arm.urdf", f"{options} --package-path {ROBOTS.parent}")
+    assert json.loads(out)["collision_checked"]

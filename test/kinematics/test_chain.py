@@ -1,5 +1,6 @@
 """Mimics, locks, tools, long chains, and the forms that a configuration may take."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -126,6 +127,13 @@ def test_a_bad_configuration_is_named(q, text):
 def test_limits_cannot_be_changed_behind_the_solvers_back():
     with pytest.raises(ValueError, match="read-only"):
         CHAIN.lower[0] = 0.0
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda chain: pickle.loads(pickle.dumps(chain))])
+def test_nor_can_a_copys(clone):
+    for name in "lower", "upper", "velocity_limits", "mid_range", "tool":
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(clone(CHAIN), name)[0] = 0.0
 
 
 def test_chains_solvers_and_results_can_go_to_another_process():

@@ -94,6 +94,23 @@ def test_max_joint_change_bounds_successes_and_failures():
     assert (np.abs(results.q - seeds) <= np.add(bounds, 1e-12)).all()
 
 
+def test_max_joint_change_counts_from_a_seed_outside_the_limits():
+    solver, at_limit = IKSolver(DEMO, max_joint_change=0.1), np.array([3.1, 0.5, 1, 0, 0.8, 0])
+    turn = np.eye(6)[0]
+    assert solver.solve(DEMO.pose(at_limit - 0.04 * turn), at_limit + 0.05 * turn)
+    assert not solver.solve(DEMO.pose(at_limit - 0.08 * turn), at_limit + 0.05 * turn)
+    stranded = solver.solve(DEMO.pose(at_limit), at_limit + 0.2 * turn)
+    assert stranded.status == Status.JOINT_LIMIT and (stranded.q == at_limit).all()
+
+
+def test_a_batch_is_true_if_all_succeeded_and_can_be_sliced():
+    far, reachable = spatial.pose([9, 0, 0]), DEMO.pose(np.full(6, 0.5))
+    results = IKSolver(DEMO).solve_batch([far, far, reachable])
+    assert not results and not results[:2] and not results[:0] and results[2:]
+    assert (results[results.success].q == results.q[2:]).all()
+    assert [result.success for result in results] == [False, False, True]
+
+
 def test_nearest_is_as_near_as_any_known_solution():
     q, seeds = random_configurations(UR5, 100), random_configurations(UR5, 100, seed=1)
     first, nearest = (

@@ -33,3 +33,23 @@ def random_arm(count, seed, size=1.0, kinds=("revolute", "continuous", "prismati
         limit = f'<limit lower="{-lower}" upper="{upper}" velocity="1" effort="1"/>'
         joints.append(joint(f"j{i}", f"l{i}", f"l{i + 1}", kind, xyz, axis, limit))
     return robot(*joints)
+
+
+def with_shapes(urdf, **shapes):
+    """Give links of `robot()` a collision shape each, as `link="<sphere …/>"` or (that, xyz)."""
+    for link, shape in shapes.items():
+        geometry, xyz = (shape, "0 0 0") if isinstance(shape, str) else shape
+        collision = f'<collision><origin xyz="{xyz}"/><geometry>{geometry}</geometry></collision>'
+        urdf = urdf.replace(f'<link name="{link}"/>', f'<link name="{link}">{collision}</link>')
+    return urdf
+
+
+def gantry(shape='<sphere radius="0.05"/>'):
+    """Return an arm whose q is the position of its link `head`, which has this shape."""
+    limit = '<limit lower="-5" upper="5" velocity="1" effort="1"/>'
+    links, axes = ["base", "bridge", "carriage", "head"], ["1 0 0", "0 1 0", "0 0 1"]
+    joints = [
+        joint("xyz"[i], links[i], links[i + 1], "prismatic", "0 0 0", axes[i], limit)
+        for i in range(3)
+    ]
+    return with_shapes(robot(*joints), head=shape)

@@ -1,17 +1,28 @@
-"""Print a URDF's tree, its chain, the chain's limits and any warnings."""
+"""Print a URDF's tree, its chain and limits, what is checked for collisions, and any warnings."""
 
 import argparse
 import math
+from collections import Counter
 from collections.abc import Iterator
 
-from twist_tools.cli.arguments import add_chain_arguments, chain_from, robot_from
+from twist_tools.cli.arguments import (
+    add_chain_arguments,
+    add_scene_arguments,
+    chain_from,
+    robot_from,
+    scene_from,
+)
+from twist_tools.collision import Scene
+from twist_tools.errors import GeometryError
 from twist_tools.kinematics import Chain, Joint, Robot
 
 MAX_INDENT = 40  # characters; deeper branches line up there
+SAMPLES = 1000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_chain_arguments(parser)
+    add_scene_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -20,11 +31,17 @@ def run(arguments: argparse.Namespace) -> int:
     print(*tree_lines(robot), sep="\n", end="\n\n", flush=True)
     if not arguments.tip and len(tips := robot.moving_ends(arguments.base)) > 1:
         print(f"Choose a chain with --tip. The tree ends in: {', '.join(tips)}")
-        warnings = robot.faults
+        warnings = robot.warnings + robot.faults
     else:
         chain = chain_from(arguments, robot)
         print(*chain_lines(chain), sep="\n")
         warnings = list(chain.warnings)
+        try:
+            if scene := scene_from(arguments, chain):
+                print("", *scene_lines(scene), sep="\n")
+                warnings += scene.notes
+        except GeometryError as error:
+            warnings.append(str(error))
     for warning in warnings:
         print(f"warning: {warning}")
     return 0
@@ -62,3 +79,17 @@ def chain_lines(chain: Chain) -> Iterator[str]:
     centre = ", ".join(f"{round(value, 3) + 0.0:g}" for value in chain.reach.tip.centre)
     if math.isfinite(chain.reach.tip.radius):
         yield f"the tip stays within {chain.reach.tip.radius:.3f} m of ({centre})"
+
+
+def scene_lines(scene: Scene) -> Iterator[str]:
+    floor = "a floor" if scene.floor else "no floor"
+    yield f"collisions: {len(scene.links)} links with shapes, {len(scene.objects)} objects, {floor}"
+    yield "  not checked: links that the chain does not move against each other, and these pairs"
+    for (a, b), reason in scene.skipped.items():
+        yield f"    {a} and {b}: {reason}"
+    snapshot = scene.snapshot()
+    contacts = [snapshot.touching(q) for q in scene.chain.random_configurations(SAMPLES)]
+    counts = Counter(filter(None, contacts))
+    yield f"  {counts.total()} of {SAMPLES} random configurations collide"
+    for (a, b), count in counts.most_common(3):
+        yield f"    {a} and {b}: {count}"

@@ -16,6 +16,7 @@ from twist_tools.collision.shapes import POINT, Shape, primitive, read_mesh
 from twist_tools.errors import GeometryError, InvalidInputError
 from twist_tools.kinematics import Chain, Robot
 from twist_tools.kinematics.batch import usable_cores
+from twist_tools.kinematics.chain import draw_within
 from twist_tools.kinematics.tree import Layout, Tree
 from twist_tools.spatial import FloatArray
 from twist_tools.urdf.document import Source
@@ -141,32 +142,26 @@ class RobotModel:
 
     def _always_within(self, distances: Mapping[tuple[str, str], float]) -> list[tuple[str, str]]:
         """Return the pairs that keep within their distance, wherever the robot's joints are."""
-        chain, random = self.chain, np.random.default_rng(0)
+        chain = self.chain
         others = [chain.robot.joints[name] for name in self.tree.defaults]
-        ranges = _finite([j.lower for j in others], [j.upper for j in others])
-        postures: list[Any] = [[], *ranges, random.uniform(*ranges)] if others else [[]]
+        drawn = draw_within([j.lower for j in others], [j.upper for j in others], 100, 0)
+        postures: list[Any] = (
+            [[], drawn.min(axis=0), drawn.max(axis=0), drawn[0]] if others else [[]]
+        )
         pairs = list(distances)
-        for positions in postures:
+        for seed, positions in enumerate(postures):
             layout = self.tree.layout(dict(zip(self.tree.defaults, positions, strict=False)))
             parts = moving_first(self.parts(layout) + self.floor_parts(layout))
             checker, indices = self._checker(parts, layout), defaultdict(list)
             for i, part in enumerate(parts):
                 indices[part.name].append(i)
-            count = SAMPLES // len(postures)
-            q = random.uniform(*_finite(chain.lower, chain.upper), (count, chain.dof))
+            q = chain.random_configurations(SAMPLES // len(postures), seed)
             pairs = [
                 (a, b)
                 for a, b in pairs
                 if checker.always_within(q, list(product(indices[a], indices[b])), distances[a, b])
             ]
         return pairs
-
-
-def _finite(lower: object, upper: object) -> tuple[FloatArray, FloatArray]:
-    """Return limits, cut to a few turns around the position nearest to 0."""
-    limits = np.array([lower, upper], float)
-    middle = np.clip(0.0, *limits)
-    return np.maximum(limits[0], middle - 2 * np.pi), np.minimum(limits[1], middle + 2 * np.pi)
 
 
 def _load_all(robot: Robot, collisions: list[Collision]) -> list[Shape]:

@@ -16,6 +16,7 @@ from twist_tools.collision import shapes
 from twist_tools.collision.contents import Contents, SceneObject, check_limits
 from twist_tools.collision.parts import FLOOR, TOOL_POINT
 from twist_tools.collision.robot_model import RobotModel
+from twist_tools.collision.scene_file import Lookup, load_scene
 from twist_tools.collision.snapshot import Closest, Contact, Snapshot
 from twist_tools.errors import InvalidInputError, as_flag, suggest
 from twist_tools.kinematics import Chain
@@ -73,6 +74,11 @@ class Scene:
         return self._model.padding
 
     @property
+    def links(self) -> tuple[str, ...]:
+        """The links that have collision shapes."""
+        return tuple(self._model.links)
+
+    @property
     def objects(self) -> dict[str, str | None]:
         """The name of each object, and the link that holds it, if any."""
         return {name: item.link for name, item in self._contents.objects.items()}
@@ -94,8 +100,22 @@ class Scene:
         return {name: q for name, q in self.joints.items() if name not in self._contents.positions}
 
     @property
+    def fixed_frames(self) -> dict[str, FloatArray]:
+        """T_base_link for each link that fixed joints alone join to the base."""
+        mounts = self._model.layout.mounts
+        fixed = self._model.tree.links_from(self.chain.base, lambda joint: joint.kind == "fixed")
+        return {link: mounts[link].T_frame_link.copy() for link in fixed}
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(self._model.warnings)
+
+    @property
+    def notes(self) -> list[str]:
+        """The warnings and the assumptions, as sentences to show a user."""
+        assumed = ", ".join(f"{name} = {q:g}" for name, q in self.assumed.items())
+        note = f"joints off the chain have no state, so collision checks assume {assumed}"
+        return [*self.warnings, *([note] if assumed else [])]
 
     def snapshot(self, chain: Chain | None = None) -> Snapshot:
         """Return the scene as it is now. It is the same object until the scene changes.
@@ -278,6 +298,10 @@ class Scene:
             if a == b:
                 raise InvalidInputError(f"{a!r} is named twice; expected two bodies")
             (contents.allowed.add if allowed else contents.allowed.discard)(frozenset((a, b)))
+
+    def load(self, path: str | os.PathLike[str], lookup: Lookup | None = None) -> None:
+        """Add what a scene file holds. `lookup` gives T_base_frame for the frames that it names."""
+        load_scene(self, path, lookup)
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Set some of the joints off the chain."""

@@ -119,6 +119,10 @@ class Chain:
         """Return a copy of the argument `name` as a stack of at least one configuration."""
         return checked_stack(q, name, self.dof)
 
+    def random_configurations(self, count: int, seed: int = 0) -> FloatArray:
+        """Draw a stack evenly from the limits, and from one turn where there are none."""
+        return draw_within(self.lower, self.upper, count, seed)
+
     def pose(self, q: ArrayLike) -> FloatArray:
         """Return T_base_tip."""
         return tip_poses(self.packed, q)
@@ -166,3 +170,10 @@ def _frozen(values: Iterable[Any]) -> NDArray[Any]:
 
 def _middle(lower: float, upper: float) -> float:
     return 0.5 * lower + 0.5 * upper if upper - lower < np.inf else min(max(0.0, lower), upper)
+
+
+def draw_within(lower: ArrayLike, upper: ArrayLike, count: int, seed: int) -> FloatArray:
+    """Return `count` rows of numbers between limits. An infinite limit counts as ±π."""
+    low = np.where(np.isfinite(lower), lower, np.minimum(-np.pi, upper))
+    high = np.where(np.isfinite(upper), upper, np.maximum(np.pi, lower))
+    return np.random.default_rng(seed).uniform(low, high, (count, len(low)))

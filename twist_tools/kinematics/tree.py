@@ -1,6 +1,6 @@
 """Every link of a robot, seen from the base of a chain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import NamedTuple
 
@@ -86,11 +86,15 @@ class Tree:
         inward = {step.far: step for step in self.steps}
         while link in inward and not inward[link].joint.moves:
             link = inward[link].near
-        hand = {link: None}
+        return self.links_from(link, lambda joint: not (joint.moves and joint in self.route.joints))
+
+    def links_from(self, link: str, crosses: Callable[[Joint], bool]) -> list[str]:
+        """Return a link and those reached from it, away from the base, over joints that pass."""
+        links = {link: None}
         for joint, near, far in self.steps:
-            if near in hand and (joint not in self.route.joints or not joint.moves):
-                hand[far] = None
-        return list(hand)
+            if near in links and crosses(joint):
+                links[far] = None
+        return list(links)
 
     def layout(self, positions: Mapping[str, float]) -> Layout:
         """Fold the joints off the chain into fixed transforms. Missing ones take `defaults`."""

@@ -41,11 +41,15 @@ class Entry:
     def is_scalar(self) -> bool:
         return isinstance(self.node, yaml.ScalarNode)
 
+    @property
+    def is_mapping(self) -> bool:
+        return isinstance(self.node, yaml.MappingNode)
+
     def mapping(self, known: Collection[str] | None = None) -> dict[str, "Entry"]:
         """Return the entries by key. Given `known`, any other key is an error."""
         if self.is_empty:
             return {}
-        if not isinstance(self.node, yaml.MappingNode):
+        if not self.is_mapping:
             raise self._mismatch("key: value pairs")
         entries: dict[str, Entry] = {}
         for key_node, value in self.node.value:

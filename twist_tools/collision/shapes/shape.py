@@ -84,7 +84,9 @@ def _table(values: ArrayLike, name: str, kinds: str) -> NDArray[Any]:
     table = _array(values)
     if table.dtype.kind not in kinds or table.shape[1:] != (3,) or not len(table):
         expected = "numbers" if "f" in kinds else "whole numbers"
-        raise InvalidInputError(f"its {name} are {values!r:.80}; expected rows of three {expected}")
+        raise InvalidInputError(
+            f"its {name} are {table.shape} of {table.dtype}; expected rows of three {expected}"
+        )
     return table
 
 

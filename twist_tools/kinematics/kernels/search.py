@@ -246,6 +246,7 @@ def search_for_valid(search: SearchPointer, q: cython.p_double) -> cython.void:
     around = cython.declare(JointBounds)
     radius: float = 0.1 if setup.redundant or setup.roomy else INFINITY
     relaxed: cython.bint = False
+    close: cython.bint = search.seed_cost < CLOSE_COST
     while search.blocked and search.iterations < setup.max_iterations:
         box_around_joints(search, search.closest.q, radius, cython.address(around))
         scatter(search, cython.address(around), q)
@@ -255,7 +256,7 @@ def search_for_valid(search: SearchPointer, q: cython.p_double) -> cython.void:
             accept_if_better(search, q)
         search.iterations = max(search.iterations, before + 1)
         radius *= 1.5
-    if not search.blocked and search.seed_cost < CLOSE_COST:
+    if close and not search.blocked:
         if radius > M_PI:
             search_for_nearer(search, q, 30)
         if setup.redundant:

@@ -54,7 +54,7 @@ def _find_table(root: "Entry") -> "Entry":
     for _ in range(WRAPPERS):
         if len(entries) == 1 and "joint_limits" not in entries:
             [only] = entries.values()
-            entries = {} if only.is_scalar else only.mapping()
+            entries = only.mapping() if only.is_mapping else {}
     if "joint_limits" not in entries:
         raise InvalidInputError(f"it has no key joint_limits, only {', '.join(root.mapping())}")
     return entries["joint_limits"]
