@@ -50,4 +50,6 @@ $(VENV)/.test: $(VENV)/.installed requirements-dev.txt
 
 $(VENV)/.bench: $(VENV)/.test benchmarks/requirements.txt
 	$(INSTALL) -r benchmarks/requirements.txt
+	$(PYTHON) -m venv $(VENV)/numpy1
+	$(VENV)/numpy1/bin/python -m pip install --quiet mplib "numpy<2"
 	touch $@

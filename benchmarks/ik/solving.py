@@ -8,10 +8,9 @@ import numpy as np
 
 from benchmarks.ik.peers import RIVALS, SOLVERS, Ours
 from benchmarks.tables import progress, table, verdict
-from support.robots import ARMS, near, random_configurations, with_two_at_limits
+from support.robots import ARMS, REAL_ARMS, near, random_configurations, with_two_at_limits
 from twist_tools import IKSolver
 
-NAMES = [name for name in ARMS if name != "demo"]
 GOALS = 10_000
 PACED_GOALS = 100
 BLOCKS = 10
@@ -106,19 +105,19 @@ def lead(timings, measure):
 def report(share):
     """Print the tables, and return the timings by arm and solver."""
     checks, timings = [], {}
-    for number, name in enumerate(NAMES, 1):
-        progress(f"IK on {name} ({number} of {len(NAMES)})")
+    for number, name in enumerate(REAL_ARMS, 1):
+        progress(f"IK on {name} ({number} of {len(REAL_ARMS)})")
         checks.append([name, ARMS[name].chain().dof, *check_arm(ARMS[name], share)])
         timings[name] = time_arm(ARMS[name], share)
     headings = "solved (99.99 %)", "two joints at a limit (99.9 %)", "warm jumps (1 in 10,000)"
     table("IK: answers (target)", ["arm", "joints", *headings, "slowest failure (5 ms)"], checks)
 
     targets = {"cold_mean": 5, "warm_median": 4, "paced_median": 2}
-    leads = {name: [lead(timings[name], measure) for measure in targets] for name in NAMES}
+    leads = {name: [lead(timings[name], measure) for measure in targets] for name in REAL_ARMS}
     leads["geometric mean"] = list(map(geometric_mean, zip(*leads.values(), strict=True)))
     rows = []
     for name, values in leads.items():
-        wanted = targets.values() if name in NAMES else (10, 4, 2)
+        wanted = targets.values() if name in REAL_ARMS else (10, 4, 2)
         pairs = zip(values, wanted, strict=True)
         rows.append([name, *(verdict(f"{value:.1f}×", value >= least) for value, least in pairs)])
     headings = "cold mean (5×; 10× overall)", "warm median (4×)", "paced at 100 Hz (2×)"

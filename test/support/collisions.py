@@ -1,6 +1,6 @@
 """Scenes for real arms, and Pinocchio with coal as the oracle for them."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import coal
 import numpy as np
@@ -26,6 +26,18 @@ def clutter(chain, count=12, seed=0):
         objects.append((kind, dimensions, spatial.pose(position, rpy=rng.uniform(-3, 3, 3))))
     assert len(objects) == count
     return objects
+
+
+def torus(radius, thickness, rings=24, sides=12):
+    """Return the vertices and triangles of a closed ring about z, with outward normals."""
+    i, j = np.mgrid[:rings, :sides]
+    u, v = 2 * np.pi * i / rings, 2 * np.pi * j / sides
+    out = radius + thickness * np.cos(v)
+    vertices = np.stack([out * np.cos(u), out * np.sin(u), thickness * np.sin(v)], axis=-1)
+    a, b, c, d = (
+        (i + di) % rings * sides + (j + dj) % sides for di, dj in ((0, 0), (1, 0), (1, 1), (0, 1))
+    )
+    return vertices.reshape(-1, 3), np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
 
 def scene_with(chain, objects, **options):
@@ -129,6 +141,27 @@ class CoalScene:
             )
             if own == name
         )
+
+    def encloses(self, names):
+        """Tell whether a point of one body is inside a mesh of the other, as they were last placed.
+
+        It sums the triangles' solid angles (Van Oosterom and Strackee, 1983).
+        """
+        bodies = list(zip(self.names, self.geometry.geometryObjects, self.state.oMg, strict=True))
+        for (outer, mesh, T_mesh), (inner, shape, T_shape) in permutations(bodies, 2):
+            if {outer, inner} == set(names) and isinstance(mesh.geometry, coal.BVHModelBase):
+                is_mesh = isinstance(shape.geometry, coal.BVHModelBase)
+                point = T_shape.act(shape.geometry.vertex(0) if is_mesh else np.zeros(3))
+                model = mesh.geometry
+                corners = [
+                    (t[0], t[1], t[2]) for t in map(model.tri_indices, range(model.num_tris))
+                ]
+                rays = (model.vertices() - T_mesh.actInv(point))[corners]
+                a, b, c = np.moveaxis(rays / np.linalg.norm(rays, axis=2, keepdims=True), 1, 0)
+                spread = 1 + np.sum(a * b + b * c + c * a, axis=1)
+                if abs(np.arctan2(np.sum(a * np.cross(b, c), axis=1), spread).sum()) > np.pi:
+                    return True
+        return False
 
     def distance(self, q):
         return self.distance_at(self.configuration(q))

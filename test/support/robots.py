@@ -55,13 +55,11 @@ ARMS = {
     "baxter": Arm(ROBOTS / "baxter_description/urdf/baxter.urdf", "base", "right_gripper"),
     "pr2": Arm(ROBOTS / "pr2_description/urdf/pr2.urdf", "base_footprint", "r_gripper_tool_frame"),
 }
+REAL_ARMS = [name for name in ARMS if name != "demo"]
 
 
 def random_configurations(chain, count, seed=0):
-    """Return configurations drawn evenly from the limits, or from ±π where there are none."""
-    lower = np.where(np.isfinite(chain.lower), chain.lower, -np.pi)
-    upper = np.where(np.isfinite(chain.upper), chain.upper, np.pi)
-    return np.random.default_rng(seed).uniform(lower, upper, (count, chain.dof))
+    return chain.random_configurations(count, seed)
 
 
 def near(chain, configurations, distance):

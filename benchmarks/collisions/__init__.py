@@ -1,0 +1,1 @@
+"""Collision checking, against coal, MuJoCo and mplib."""
