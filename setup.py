@@ -33,6 +33,7 @@ setup(
     ],
     install_requires=install_requirements(),
     extras_require={
+        "bags": ["rosbags>=0.11", "tqdm"],
         "plot": ["matplotlib"],
         "test": ["pytest"],  # colcon looks here; requirements-dev.txt has the whole list
     },

@@ -1,8 +1,9 @@
-"""Republish twists, odometry or wrenches in other tf frames."""
+"""Republish twists, odometry, IMU data or wrenches in other tf frames."""
 
 from launch import LaunchDescription
 from launch_ros.actions import Node
 
+from twist_tools.relay.kinds import KINDS
 from twist_tools.ros.common.launching import Arguments, argument, describe, names, node
 
 
@@ -12,19 +13,15 @@ def nodes(arguments: Arguments) -> list[Node]:
         "message_type": arguments["message_type"],
         "mode": arguments["mode"],
     }
-    inputs = dict.fromkeys(["twist", "odom", "wrench"], arguments["input_topic"])
+    inputs = dict.fromkeys((kind.topic for kind in KINDS.values()), arguments["input_topic"])
     return [node("twist_transformer", arguments, parameters, inputs)]
 
 
 def generate_launch_description() -> LaunchDescription:
     arguments = [
-        argument("input_topic", "topic to read, in place of twist, odom or wrench"),
+        argument("input_topic", "topic to read, in place of twist, odom, imu and so on"),
         argument("target_frames", "frames to republish in, as a,b; needed here or in params_file"),
-        argument(
-            "message_type",
-            "twist_stamped (the default), twist, twist_with_covariance_stamped, "
-            "velocity_stamped, odometry or wrench_stamped",
-        ),
+        argument("message_type", f"{', '.join(KINDS)} or tf; the first is the default"),
         argument("mode", "adjoint (the default) moves the reference point; rotate keeps it"),
     ]
     return describe(arguments, nodes)

@@ -5,6 +5,7 @@ constructs it directly; a node declares its fields as parameters (`ros/common/pa
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar, get_args, get_origin
@@ -69,6 +70,21 @@ class Settings:
         for entry in fields(self):
             value = entry.metadata["rule"].check(entry.name, entry.type, getattr(self, entry.name))
             object.__setattr__(self, entry.name, value)
+
+    @classmethod
+    def from_parameters(cls: type[S], given: Mapping[str, object], group: str = "") -> S:
+        """Take each field from `given`: as `group.field` if that is there, or else as `field`."""
+        values = {
+            entry.name: given[name]
+            for entry in fields(cls)
+            for name in (entry.name, f"{group}.{entry.name}")
+            if name in given
+        }
+        try:
+            return cls(**values)
+        except InvalidInputError as error:
+            where = f" of {group!r}" if group else ""
+            raise InvalidInputError(f"bad parameter{where}: {error}") from None
 
     @classmethod
     def or_default(cls: type[S], given: object) -> S:

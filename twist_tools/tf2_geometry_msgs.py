@@ -1,4 +1,4 @@
-"""The stock `tf2_geometry_msgs`, where that is installed, plus twists and wrenches.
+"""The stock `tf2_geometry_msgs`, where that is installed, plus twists, odometry and IMU data.
 
     import twist_tools.tf2_geometry_msgs as tf2_geometry_msgs
 
@@ -14,6 +14,7 @@ if not TYPE_CHECKING and find_spec("tf2_geometry_msgs"):
     from tf2_geometry_msgs import *  # noqa: F403
 
 from geometry_msgs.msg import (
+    AccelStamped,
     Transform,
     TransformStamped,
     TwistStamped,
@@ -21,14 +22,18 @@ from geometry_msgs.msg import (
     VelocityStamped,
     WrenchStamped,
 )
+from nav_msgs.msg import Odometry
+from numpy.typing import ArrayLike
 from rclpy.duration import Duration
+from sensor_msgs.msg import Imu
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.frames import FrameTree
+from twist_tools.frames import FrameTree, _quantities
 from twist_tools.frames.conversion import Conversion
+from twist_tools.frames.sensors import imu_motion
 from twist_tools.ros.common.stock_buffer import StockBuffer
-from twist_tools.ros.messages import message_objects
 from twist_tools.ros.messages.geometry import stamp_ns, transform_pose
+from twist_tools.ros.messages.message_objects import Shape, shape_of
 
 Message = TypeVar("Message")
 
@@ -68,6 +73,33 @@ def do_transform_wrench_stamped(
     return _transform(wrench, transform)
 
 
+def do_transform_odometry(odometry: Odometry, transform: TransformStamped) -> Odometry:
+    """Return the odometry of the transform's frame, for a transform from the child frame.
+
+    For one from the header's frame, as `buffer.transform` looks up, return the same child's
+    odometry with its pose in the transform's frame.
+    """
+    return _transform(odometry, transform)
+
+
+def do_transform_imu(
+    imu: Imu, transform: TransformStamped, angular_acceleration: ArrayLike | None = None
+) -> Imu:
+    """Return what an IMU fixed at the transform's frame would measure.
+
+    The tangential term needs `angular_acceleration`, in the given IMU's axes; it defaults to zero.
+    """
+    V = None if angular_acceleration is None else imu_motion(angular_acceleration)
+    return _transform(imu, transform, V)
+
+
+def do_transform_accel_stamped(
+    accel: AccelStamped, transform: TransformStamped, angular_velocity: ArrayLike | None = None
+) -> AccelStamped:
+    """Return the acceleration at the transform's origin, which needs ω in the message's axes."""
+    return _transform(accel, transform, angular_velocity)
+
+
 def transform_twist(
     buffer: Any,
     twist: Message,
@@ -78,52 +110,95 @@ def transform_twist(
     output_point: str = "",
     source_frame: str = "",
     subtract_frame_motion: bool = False,
+    linear_axes: str = "",
+    angular_axes: str = "",
+    parent_frame: str = "",
+    measured: bool = False,
     timeout: Duration | float = 0.0,
 ) -> Message:
-    """Return a twist in `target_frame`, looked up at its stamp in a tf2_ros Buffer or a FrameTree.
+    """Return a message in `target_frame`, looked up at its stamp in a Buffer or a FrameTree.
 
     The options are those of the node `twist_transformer`. A Buffer may block for `timeout`, in
     seconds, and then something else must be filling it. Raises `TransformError`.
     """
-    conversion = Conversion(mode, input_point, output_point, source_frame, subtract_frame_motion)
+    conversion = Conversion(
+        mode,
+        input_point,
+        output_point,
+        source_frame,
+        subtract_frame_motion,
+        linear_axes,
+        angular_axes,
+        parent_frame,
+    )
     message: Any = twist
-    shape = message_objects.shape_of(message)
-    if subtract_frame_motion and shape.is_wrench:
-        raise InvalidInputError("subtract_frame_motion is for twists; leave it out for wrenches")
-    source = (shape.stamped and message.header.frame_id) or source_frame
+    shape = shape_of(message)
+    function = shape.transform
+    conversion.check(function)
+    if function is _quantities.transform_command and (measured or subtract_frame_motion):
+        function = _quantities.transform_twist
+    is_odometry = isinstance(message, Odometry)
+    header_frame = message.header.frame_id if shape.stamped else ""
+    source = (message.child_frame_id if is_odometry else header_frame) or source_frame
     if not source:
         raise InvalidInputError(f"the {type(twist).__name__} names no frame; give source_frame")
     frames = buffer if isinstance(buffer, FrameTree) else StockBuffer(buffer, timeout)
     stamp = stamp_ns(message.header.stamp) if shape.stamped else 0
     names_body = subtract_frame_motion and isinstance(message, VelocityStamped)
     body = message.body_frame_id if names_body else ""
-    T, V = conversion.resolve(frames, target_frame, source, stamp, body)
+    world = header_frame if is_odometry else ""
+    numbers, _ = conversion.apply(
+        frames, function, shape.numbers(message), target_frame, source, stamp, body, world
+    )
+    numbers = conversion.in_parent(frames, numbers, world, stamp)
     stamp = stamp or frames.latest(target_frame, source)
-    result = message_objects.transform(message, shape, T, V, target_frame, stamp)
+    result = _result(message, shape, numbers, target_frame, stamp)
     if names_body:
         result.body_frame_id = target_frame
+    if parent_frame:
+        result.header.frame_id = parent_frame
     return result
 
 
-def _transform(message: Any, transform: Any) -> Any:
-    shape = message_objects.shape_of(message)
+def _transform(message: Any, transform: Any, V: Any = None) -> Any:
+    shape = shape_of(message)
     if isinstance(transform, Transform) and not shape.stamped:
-        return message_objects.transform(message, shape, transform_pose(transform), None, "", 0)
+        numbers, _ = shape.transform(transform_pose(transform), V, shape.numbers(message))
+        return shape.build(numbers, "", 0)
     if not isinstance(transform, TransformStamped):
         raise InvalidInputError(
             f"transform is a {type(transform).__name__}; expected a TransformStamped"
         )
     target, source, stamp = transform.header.frame_id, transform.child_frame_id, 0
+    T_target_source = transform_pose(transform.transform)
     if shape.stamped:
+        stamp = stamp_ns(message.header.stamp) or stamp_ns(transform.header.stamp)
         frame = message.header.frame_id
+        if isinstance(message, Odometry):
+            if source and source.lstrip("/") == frame.lstrip("/"):
+                numbers = _quantities.change_parent(T_target_source, shape.numbers(message))
+                result = shape.build(numbers, target, stamp)
+                result.child_frame_id = message.child_frame_id
+                return result
+            frame = message.child_frame_id
         if frame and source and frame != source and frame.lstrip("/") != source.lstrip("/"):
             raise InvalidInputError(
                 f"the message is in {frame!r}, but the transform takes {source!r} to {target!r}; "
                 f"expected that of lookup_transform(target, {frame!r}, ...)"
             )
-        stamp = stamp_ns(message.header.stamp) or stamp_ns(transform.header.stamp)
-    T_target_source = transform_pose(transform.transform)
-    return message_objects.transform(message, shape, T_target_source, None, target, stamp)
+    numbers, _ = shape.transform(T_target_source, V, shape.numbers(message))
+    return _result(message, shape, numbers, target, stamp)
+
+
+def _result(message: Any, shape: Shape, numbers: Any, target: str, stamp: int) -> Any:
+    """Return a new message in `target`, with the given one's other frame ids."""
+    result = shape.build(numbers, target, stamp)
+    if type(message) is VelocityStamped:
+        result.body_frame_id = message.body_frame_id
+        result.reference_frame_id = message.reference_frame_id
+    elif type(message) is Odometry:
+        result.header.frame_id, result.child_frame_id = message.header.frame_id, target
+    return result
 
 
 if find_spec("tf2_ros"):
@@ -134,5 +209,7 @@ if find_spec("tf2_ros"):
         (TwistWithCovarianceStamped, do_transform_twist_with_covariance_stamped),
         (VelocityStamped, do_transform_velocity_stamped),
         (WrenchStamped, do_transform_wrench_stamped),
+        (Odometry, do_transform_odometry),
+        (Imu, do_transform_imu),
     ):
         tf2_ros.TransformRegistration().add(_type, _function)

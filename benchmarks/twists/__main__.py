@@ -3,7 +3,7 @@
 The baseline (baseline.py) deserialises each message and applies a NumPy adjoint. Each relay runs
 as a process of its own, over DDS on loopback, with the same QoS; they take turns.
 The load is 30 moving transforms
-at 200 Hz, messages at 500 Hz, and three targets that are three to nine transforms away. CPU is
+at 200 Hz, messages at 500 Hz, and three targets that are one to three transforms away. CPU is
 that of all the relay's threads. Latency runs from before an input is published until DDS has
 delivered an output. A rate is without loss if every output has come 0.1 s after the last input.
 For odometry the node also subtracts the frames' motion, which the baseline does not.
@@ -17,12 +17,13 @@ from importlib.util import find_spec
 import numpy as np
 
 from benchmarks.tables import progress, table, verdict
-from benchmarks.twists import baseline
-from benchmarks.twists.load import loaded, take_turns
+from benchmarks.twists import baseline, recordings
+from benchmarks.twists.load import FAR, NEAR, four_inputs, loaded, take_turns
 from support.soak import memory_mb
 from support.twists import make, six_of, transform
 from twist_tools import FrameTree, spatial, tf2_geometry_msgs
-from twist_tools.ros.messages.message_kinds import KINDS
+from twist_tools.relay.kinds import KINDS
+from twist_tools.ros.messages.recoding import message_class
 
 RATE = 500
 
@@ -33,25 +34,28 @@ def versus(name, ours, theirs, unit, target, more_is_better=False):
     return [name, *figures, f"{target:g}×", verdict(f"{ratio:.2f}×", ratio >= target)]
 
 
-def relays(kind, quick):
+def relays(kind, quick, route=NEAR, cpu_only=False):
     progress(kind)
     names = ["ours", "default"] + ["events"] * bool(find_spec("rclpy.experimental"))
     with ExitStack() as stack:
-        loads = [stack.enter_context(loaded(name, kind)) for name in names]
+        loads = [stack.enter_context(loaded(name, kind, route=route)) for name in names]
         runs = dict(zip(names, take_turns(loads, RATE, 4 if quick else 10), strict=True))
         search = (1.0, 1) if quick else (1.2, 2)
-        rates = loads[0].highest_rate(8000, *search), loads[1].highest_rate(1000, *search)
+        starts = zip(loads, () if cpu_only else (8000, 1000), strict=False)
+        rates = [load.highest_rate(rate, *search) for load, rate in starts]
     ours, default = runs["ours"], runs["default"]
-    rows = [versus("CPU", 100 * ours.cpu, 100 * default.cpu, "%", 5)]
+    rows = [versus("CPU", 100 * ours.cpu, 100 * default.cpu, "%", 6)]
     if "events" in runs:
         name = "CPU, baseline on the events executor"
         rows.append(versus(name, 100 * ours.cpu, 100 * runs["events"].cpu, "%", 2.5))
     for name, rank in ("median", 50), ("99th percentile", 99):
         times = (1e6 * np.percentile(run.latencies, rank) for run in (ours, default))
         rows.append(versus(f"latency, {name}", *times, "µs", 2))
-    rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
+    if rates:
+        rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
     rows.append([f"outputs lost at {RATE} Hz", str(ours.lost), str(default.lost), "", ""])
-    table(f"`{kind}`", ["measure", "ours", "baseline", "target", "ratio"], rows)
+    title = f"`{kind}`" + ", targets three to nine transforms away" * (route is FAR)
+    table(title, ["measure", "ours", "baseline", "target", "ratio"], rows)
 
 
 def microseconds(function, *arguments):
@@ -75,11 +79,11 @@ def functions():
     calls = {
         f"`do_transform_twist`, `{name}`": (
             tf2_geometry_msgs.do_transform_twist,
-            make(six, "camera", 5, kind.message_type),
+            make(six, "camera", 5, message_class(kind.type_name)),
             arguments[1],
         )
         for name, kind in KINDS.items()
-        if name != "odometry"
+        if kind.transform and name != "accel_stamped"
     } | {
         "`transform_twist`, six moving edges": (
             tf2_geometry_msgs.transform_twist,
@@ -106,6 +110,14 @@ def scaling(quick):
     table("CPU, with tf at 100 Hz and messages at 10 Hz", header, [row])
 
 
+def inputs(quick):
+    progress("inputs")
+    with four_inputs(["abcd"]) as one, four_inputs("abcd") as four:
+        loads = [100 * run.cpu for run in take_turns([one, four], 100, 4 if quick else 10)]
+    header = ["measure", "one node", "four nodes", "target", "ratio"]
+    table("Four inputs at 100 Hz", header, [versus("CPU", *loads, "%", 2)])
+
+
 def soak(minutes=10):
     rows, sizes = [], []
     with loaded("ours", "twist_stamped", 300, 100) as load:
@@ -121,12 +133,25 @@ def soak(minutes=10):
 
 
 def main():
-    parts = [*KINDS, "functions", "scaling"]
+    parts = [
+        *baseline.KINDS,
+        "pose_stamped",
+        "tf",
+        "far",
+        "inputs",
+        "functions",
+        "scaling",
+        "convert",
+    ]
     parser = argparse.ArgumentParser(prog="python -m benchmarks.twists", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="shorter runs, rougher figures")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
     parser.add_argument("--soak", action="store_true", help="run the ten-minute soak instead")
+    parser.add_argument("--cpu-only", action="store_true", help="skip the search for the top rate")
+    parser.add_argument("--euroc", metavar="CSV", help="instead, judge VelocityFit on ground truth")
     arguments = parser.parse_args()
+    if arguments.euroc:
+        return recordings.euroc(arguments.euroc)
     if arguments.soak:
         return soak()
     tf = "tf2_ros" if find_spec("tf2_ros") else "the latest transforms in a dict"
@@ -136,8 +161,14 @@ def main():
             functions()
         elif part == "scaling":
             scaling(arguments.quick)
+        elif part == "inputs":
+            inputs(arguments.quick)
+        elif part == "convert":
+            recordings.converting(arguments.quick)
+        elif part == "far":
+            relays("twist_stamped", arguments.quick, FAR, arguments.cpu_only)
         else:
-            relays(part, arguments.quick)
+            relays(part, arguments.quick, NEAR, arguments.cpu_only)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """The relay that users write: message objects and a NumPy adjoint.
 
 It takes its transforms from tf2_ros where that is installed, and otherwise keeps the latest ones
-in a dict. Usage: baseline.py MESSAGE_TYPE default|events SOURCE TARGET...
+in a dict. It finds rates from poses and gyros by the plainest means: the difference of two samples.
 """
 
-import sys
+from collections import defaultdict, deque
 from importlib.util import find_spec
 
 import numpy as np
@@ -13,57 +13,22 @@ from geometry_msgs import msg
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.task import Future
+from sensor_msgs.msg import Imu
 from tf2_msgs.msg import TFMessage
-from transforms3d.quaternions import mat2quat, quat2mat
 
-
-def matrix(t, q):
-    T = np.eye(4)
-    T[:3, :3] = quat2mat([q.w, q.x, q.y, q.z])
-    T[:3, 3] = t.x, t.y, t.z
-    return T
-
-
-def skew(t):
-    return np.array([[0, -t[2], t[1]], [t[2], 0, -t[0]], [-t[1], t[0], 0]])
-
-
-def adjoint(T):
-    Ad = np.zeros((6, 6))
-    Ad[:3, :3] = Ad[3:, 3:] = T[:3, :3]
-    Ad[:3, 3:] = skew(T[:3, 3]) @ T[:3, :3]
-    return Ad
-
-
-def apply(Ad, a, b, out_a, out_b):
-    six = Ad @ np.array([a.x, a.y, a.z, b.x, b.y, b.z])
-    out_a.x, out_a.y, out_a.z, out_b.x, out_b.y, out_b.z = six.tolist()
-
-
-def twist(given, T, out):
-    apply(adjoint(T), given.linear, given.angular, out.linear, out.angular)
-
-
-def twist_with_covariance(given, T, out):
-    Ad = adjoint(T)
-    apply(Ad, given.twist.linear, given.twist.angular, out.twist.linear, out.twist.angular)
-    out.covariance[:] = (Ad @ given.covariance.reshape(6, 6) @ Ad.T).ravel()
-
-
-def wrench(given, T, out):
-    apply(adjoint(T), given.torque, given.force, out.torque, out.force)
-
-
-def odometry(given, T, out):
-    T_odom_child = matrix(given.pose.pose.position, given.pose.pose.orientation)
-    T_odom_target = T_odom_child @ np.linalg.inv(T)
-    p, q = out.pose.pose.position, out.pose.pose.orientation
-    p.x, p.y, p.z = T_odom_target[:3, 3].tolist()
-    q.w, q.x, q.y, q.z = mat2quat(T_odom_target[:3, :3]).tolist()
-    J = np.eye(6)
-    J[:3, 3:] = skew(T_odom_child[:3, 3] - T_odom_target[:3, 3])
-    out.pose.covariance[:] = (J @ given.pose.covariance.reshape(6, 6) @ J.T).ravel()
-    twist_with_covariance(given.twist, T, out.twist)
+from benchmarks.twists.recipes import (
+    LatestTransforms,
+    accel,
+    array,
+    fill_odometry,
+    imu,
+    matrix,
+    odometry,
+    seconds,
+    twist,
+    twist_with_covariance,
+    wrench,
+)
 
 
 def do_transform_twist_stamped(given, transform):
@@ -87,27 +52,15 @@ KINDS = {  # the type, its topic, the field to convert (None for all), and how
     "velocity_stamped": (msg.VelocityStamped, "twist", "velocity", twist),
     "odometry": (Odometry, "odom", None, odometry),
     "wrench_stamped": (msg.WrenchStamped, "wrench", "wrench", wrench),
+    "imu": (Imu, "imu", None, imu),
+    "accel_stamped": (msg.AccelStamped, "accel", "accel", accel),
 }
 
 
-class LatestTransforms:
-    def __init__(self, node):
-        self.edges = {}
-        node.create_subscription(TFMessage, "/tf", self.keep, 100)
-
-    def keep(self, message):
-        for edge in message.transforms:
-            self.edges[edge.child_frame_id] = edge
-
-    def in_root(self, frame):
-        T = np.eye(4)
-        while edge := self.edges.get(frame):
-            T = matrix(edge.transform.translation, edge.transform.rotation) @ T
-            frame = edge.header.frame_id
-        return T
-
-    def lookup(self, target, source, _):
-        return np.linalg.inv(self.in_root(target)) @ self.in_root(source)
+def latest_transforms(node, then=None):
+    transforms = LatestTransforms(then)
+    node.create_subscription(TFMessage, "/tf", transforms.keep, 100)
+    return transforms
 
 
 class Tf2Transforms:
@@ -131,11 +84,22 @@ class Relay(Node):
         super().__init__("relay")
         self.type, topic, self.field, self.convert = KINDS[kind]
         self.source = source
-        self.tf = (Tf2Transforms if find_spec("tf2_ros") else LatestTransforms)(self)
+        self.tf = (Tf2Transforms if find_spec("tf2_ros") else latest_transforms)(self)
         self.outputs = {t: self.create_publisher(self.type, f"{t}/{topic}", 100) for t in targets}
         self.create_subscription(self.type, topic, self.relay, 1000)
+        self.extra, self.last = [], None
+        if self.type is msg.AccelStamped:
+            self.extra = [np.zeros(3)]
+            self.create_subscription(Imu, "gyro", self.keep_rates, 1000)
+
+    def keep_rates(self, given):
+        self.extra = [array(given.angular_velocity)]
 
     def relay(self, given):
+        if self.type is Imu:
+            now = seconds(given.header), array(given.angular_velocity)
+            last, self.last = self.last or now, now
+            self.extra = [(now[1] - last[1]) / max(now[0] - last[0], 1e-9)]
         stamped = self.type is not msg.Twist
         stamp = given.header.stamp if stamped else rclpy.time.Time()
         for target, publisher in self.outputs.items():
@@ -147,15 +111,38 @@ class Relay(Node):
             elif stamped:
                 out.header.stamp, out.header.frame_id = stamp, target
             if self.field:
-                self.convert(getattr(given, self.field), T, getattr(out, self.field))
+                self.convert(getattr(given, self.field), T, getattr(out, self.field), *self.extra)
             else:
-                self.convert(given, T, out)
+                self.convert(given, T, out, *self.extra)
+            publisher.publish(out)
+
+
+class PoseRelay(Node):
+    """Odometry from poses of `source`, or for "tf" from the targets' transforms in it."""
+
+    def __init__(self, kind, source, targets):
+        super().__init__("relay")
+        self.source, self.histories = source, defaultdict(lambda: deque(maxlen=50))
+        self.outputs = {t: self.create_publisher(Odometry, f"{t}/odom", 100) for t in targets}
+        self.tf = latest_transforms(self, self.publish if kind == "tf" else None)
+        if kind != "tf":
+            self.create_subscription(msg.PoseStamped, "pose", self.relay, 1000)
+
+    def relay(self, given):
+        self.publish(given.header, matrix(given.pose.position, given.pose.orientation))
+
+    def publish(self, header, T_world_source=None):
+        for target, publisher in self.outputs.items():
+            out = Odometry(header=header, child_frame_id=target)
+            T = self.tf.lookup(self.source, target, header.stamp)
+            T = T if T_world_source is None else T_world_source @ T
+            fill_odometry(out, T, self.histories[target])
             publisher.publish(out)
 
 
 def main(kind, executor_name, source, *targets):
     rclpy.init()
-    node = Relay(kind, source, targets)
+    node = (Relay if kind in KINDS else PoseRelay)(kind, source, targets)
     if executor_name == "default":
         rclpy.spin(node)
         return
@@ -165,7 +152,3 @@ def main(kind, executor_name, source, *targets):
     executor.add_node(node)
     while rclpy.ok():
         executor.spin_until_future_complete(Future(), timeout_sec=0.05)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +10,19 @@ import numpy as np
 from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
-from support.twists import SECOND, make, transform
+from support.twists import SECOND, transform
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
+from twist_tools.relay.kinds import IMU, KINDS, ODOMETRY, TF
+from twist_tools.relay.wire import decode, encode
 from twist_tools.ros.common.probe import Probe
-from twist_tools.ros.messages.message_kinds import KINDS
-from twist_tools.ros.messages.wire import decode, encode
+from twist_tools.ros.messages.recoding import message_class, recode
 
-SOURCE, TARGETS = "link_5", ["base", "link_2", "link_8"]
+NEAR = "link_2", ["link_1", "link_0", "base"]  # a source, and targets 1 to 3 transforms away
+FAR = "link_5", ["base", "link_2", "link_8"]  # 3 to 9
+ROOT = str(Path(__file__).parents[2])
+SIX = [0.4, -0.1, 0.2, 0.1, 0.3, -0.5]
+LEAD_IN = 0.08  # s of input that is not measured, in which the fits fill their windows
 LAG = SECOND // 20  # of a message's stamp behind tf, so that no relay has to wait for it
 DEPTH = 4000  # of the subscriptions to the outputs
 MARK = 0x12345678  # seconds, by which the stamps are found in the bytes
@@ -55,77 +60,109 @@ class Run:
     latencies: np.ndarray  # s, from before the input is published until an output has arrived
 
 
+def sample(kind, source):
+    """Return a message's frame ids and numbers."""
+    numbers = np.zeros(kind.number_count)
+    if kind is IMU:
+        numbers[3], numbers[13:16], numbers[25:28] = 1.0, SIX[3:], SIX[:3]
+        numbers[16:25:4] = numbers[28::4] = 0.01
+    elif kind is ODOMETRY:
+        numbers[6], numbers[43:49] = 1.0, SIX
+    elif kind.transform:
+        numbers[:6] = SIX
+    else:
+        numbers[6:7] = 1.0
+    has_pose = kind is ODOMETRY or not kind.transform
+    return ["odom", source][: kind.id_count] if has_pose else [source] * kind.id_count, numbers
+
+
 class Load:
-    def __init__(self, probe, process, kind_name, frames, tf_rate):
-        self.process, self.kind, self.tf_rate = process, KINDS[kind_name], tf_rate
-        kind = self.kind
+    """Sends each message on the input of every one of `spaces`, a list of namespaces."""
+
+    def __init__(self, probe, processes, kind_name, frames, tf_rate, route, spaces=("",)):
+        self.processes, self.process, self.tf_rate = processes, processes[0], tf_rate
+        self.kind = kind = KINDS.get(kind_name, TF)
+        self.output_kind = output = kind if kind.transform else ODOMETRY
         self.stream = TfStream(frames)
         self.tf = probe.create_publisher(TFMessage, "/tf", 100)
-        self.input = probe.create_publisher(kind.message_type, kind.topic, 1000)
+        self.inputs = [
+            probe.create_publisher(message_class(kind.type_name), space + kind.topic, 1000)
+            for space in spaces
+        ]
+        self.gyro = None
+        if kind_name == "accel_stamped":
+            self.gyro = probe.create_publisher(message_class(IMU.type_name), "gyro", 1000)
+        self.output_type = message_class(output.type_name)
         self.outputs = [  # read directly, without an executor
             probe.create_subscription(
-                kind.message_type, f"{t}/{kind.topic}", print, DEPTH, raw=True
+                self.output_type, f"{space}{t}/{output.topic}", print, DEPTH, raw=True
             )
-            for t in TARGETS
+            for space in spaces
+            for t in route[1]
         ]
-        probe.wait_for(
-            lambda: self.tf.get_subscription_count() * self.input.get_subscription_count()
-        )
-        message = make([0.4, -0.1, 0.2, 0.1, 0.3, -0.5], SOURCE, 0, kind.message_type)
-        _, self.ids, self.numbers = self.decode(serialize_message(message))
+        probe.wait_for(lambda: all(p.get_subscription_count() for p in (self.tf, *self.inputs)))
+        self.ids, self.numbers = sample(kind, route[0])
+        self.rates = sample(IMU, route[0])
         deadline = time.monotonic() + 60
         while self.run(100, 0.4).lost:
-            assert time.monotonic() < deadline, f"the relay does not answer:\n{process.output}"
-
-    def decode(self, data):
-        return decode(data, self.kind.message_type, self.kind.id_count, self.kind.number_count)
+            assert time.monotonic() < deadline, f"the relay does not answer:\n{self.process.output}"
 
     def cpu_seconds(self):
-        return time.clock_gettime(~self.process.popen.pid << 3 | 2)  # Linux's clock of a process
+        clocks = (~process.popen.pid << 3 | 2 for process in self.processes)  # Linux's CPU clocks
+        return sum(map(time.clock_gettime, clocks))
 
     def take(self, arrivals):
         for output in self.outputs:
-            while taken := output.handle.take_message(self.kind.message_type, True):
+            while taken := output.handle.take_message(self.output_type, True):
                 arrivals.append((taken[0], taken[1]["received_timestamp"]))
 
     def send(self, index, sent):
         """Publish a message that can be told by its stamp or, if it has none, by |ω|."""
-        now = time.time_ns()
-        key = now - LAG if self.ids else index + 1
-        if not self.ids:
+        key = time.time_ns() - LAG if self.output_kind.id_count else max(index + 1, 0)
+        if not self.output_kind.id_count:
             self.numbers[3:] = 0, 0, key
-        data = encode(key, self.ids, self.numbers)
+        if self.gyro:
+            self.gyro.publish(encode(key, *self.rates))
+        data = (
+            self.stream.at(index, key) if self.kind is TF else encode(key, self.ids, self.numbers)
+        )
         sent[key] = time.time_ns()
-        self.input.publish(data)
+        for publisher in self.inputs:
+            publisher.publish(data)
 
     def run(self, rate, seconds, grace=0.1):
         """Send for `seconds`. What has not come `grace` seconds later is lost."""
         sent, arrivals, transforms = {}, [], 0
         count, start = round(rate * seconds), time.monotonic() + 0.15  # tf starts first
         before = end = None
+        index = -round(LEAD_IN * rate)
         while end is None or time.monotonic() < end + grace:
             now = time.monotonic() - start
             next_tf = transforms / self.tf_rate - 0.1503  # off the beat of the messages
-            next_input = len(sent) / rate if end is None else np.inf
+            next_tf = np.inf if self.kind is TF else next_tf
+            next_input = index / rate if end is None else np.inf
             if next_tf <= now:
                 self.tf.publish(self.stream.at(transforms, time.time_ns()))
                 transforms += 1
             elif next_input <= now:
-                before = before or self.cpu_seconds()
-                self.send(len(sent), sent)
-                if count > DEPTH and len(sent) % 100 == 0:  # not otherwise: it delays an output
+                before = self.cpu_seconds() if index == 0 else before
+                self.send(index, sent if index >= 0 else {})
+                index += 1
+                if (
+                    count + LEAD_IN * rate > DEPTH and index % 100 == 0
+                ):  # not otherwise: it delays an output
                     self.take(arrivals)
-                if len(sent) == count:
+                if index == count:
                     end, cpu = time.monotonic(), self.cpu_seconds() - before
             else:
-                time.sleep(min(next_tf, next_input) - now)
+                time.sleep(min(next_tf, next_input, now + grace) - now)
         self.take(arrivals)
         latencies = []
         for data, received in arrivals:
-            stamp, _, numbers = self.decode(data)
+            stamp, _, numbers = decode(data, self.output_kind, recode)
             if (key := stamp or round(np.linalg.norm(numbers[3:]))) in sent:
                 latencies.append((received - sent[key]) / SECOND)
-        lost = count * len(TARGETS) - len(latencies)
+        lost = count * len(self.outputs) - len(latencies)
         return Run(cpu / (end - start), count / (end - start), lost, np.array(latencies))
 
     def highest_rate(self, rate, seconds, halvings):
@@ -145,17 +182,42 @@ class Load:
 
 
 @contextmanager
-def loaded(relay, kind_name, frames=30, tf_rate=200):
+def loaded(relay, kind_name, frames=30, tf_rate=200, route=NEAR):
     """Start "ours", or the baseline on the "default" or "events" executor, and feed it."""
+    source, targets = route
     with private_domain(), Probe(enable_rosout=False) as probe:
         if relay == "ours":
-            options = {"target_frames": TARGETS, "message_type": kind_name, "source_frame": SOURCE}
+            options = {"target_frames": targets, "message_type": kind_name, "source_frame": source}
+            options |= {
+                "tf": {"parent_frame": source},
+                "accel_stamped": {"gyro_topic": "gyro"},
+            }.get(kind_name, {})
             process = start_node("twist_transformer", options)
         else:
-            script = str(Path(__file__).with_name("baseline.py"))
-            process = Process([sys.executable, script, kind_name, relay, SOURCE, *TARGETS])
+            start = f"import sys; sys.path.append({ROOT!r}); from benchmarks.twists import baseline"
+            script = f"{start}; baseline.main(*sys.argv[1:])"
+            process = Process([sys.executable, "-c", script, kind_name, relay, source, *targets])
         with process:
-            yield Load(probe, process, kind_name, frames, tf_rate)
+            yield Load(probe, [process], kind_name, frames, tf_rate, route)
+
+
+@contextmanager
+def four_inputs(groups):
+    """Start a node for each group of names, and feed those inputs. Each has one target."""
+    with private_domain(), Probe(enable_rosout=False) as probe, ExitStack() as stack:
+        nodes = [
+            stack.enter_context(
+                start_node(
+                    "twist_transformer",
+                    {"inputs": list(group), "target_frames": ["base"]},
+                    "-r",
+                    f"__node:={group}",
+                )
+            )
+            for group in groups
+        ]
+        spaces = [f"{name}/" for name in "".join(groups)]
+        yield Load(probe, nodes, "twist_stamped", 30, 200, (NEAR[0], ["base"]), spaces)
 
 
 def take_turns(loads, rate, turns, seconds=0.4):

@@ -21,6 +21,7 @@ LAYERS = [
     "spatial",
     "frames",
     "relay",
+    "bags",
     "urdf",
     "kinematics",
     "collision",

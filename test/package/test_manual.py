@@ -64,6 +64,9 @@ def test_the_python_runs(page, folder):
 @pytest.mark.parametrize("command", [c for c in every("twist-tools ") if " demo" not in c])
 def test_the_command_line_works(command, folder, monkeypatch):
     monkeypatch.chdir(folder)
+    if "drive.mcap" in command:
+        bags = pytest.importorskip("support.bags", reason="needs the extra `bags`")
+        bags.write(folder / "drive.mcap", bags.camera_drive())
     assert main(shlex.split(command.replace("\\\n", ""), comments=True)[1:]) == 0
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pinocchio
 import pytest
 from geometry_msgs import msg
+from nav_msgs.msg import Odometry
 from numpy.testing import assert_allclose
+from sensor_msgs.msg import Imu
 
 import twist_tools.tf2_geometry_msgs as drop_in
 from support.paths import T_BASE_CAMERA, base_in_odom, camera_on_arm, differenced_twist, own_twist
-from support.twists import make, ns, six_of, stamp_of, transform, vectors_of
+from support.twists import make, ns, pose_of, six_of, stamp_of, transform, vectors_of
 from support.upstream import TF_BUFFERS, needs_tf2_ros
 from twist_tools import FrameTree, InvalidInputError, TransformError
 
@@ -71,6 +73,40 @@ def test_a_velocity_keeps_its_ids():
     message.body_frame_id, message.reference_frame_id = "tool", "odom"
     result = drop_in.do_transform_twist(message, transform("base", "camera", T_BASE_CAMERA))
     assert (result.body_frame_id, result.reference_frame_id) == ("tool", "odom")
+
+
+def test_odometry_is_reattached_or_given_another_parent():
+    T_odom_camera = base_in_odom(1) @ T_BASE_CAMERA
+    message = make(SIX, "camera", 5, Odometry, T_odom_child=T_odom_camera)
+    result = drop_in.do_transform_odometry(message, transform("base", "camera", T_BASE_CAMERA))
+    assert (result.header, result.child_frame_id) == (message.header, "base")
+    assert_allclose(pose_of(result), base_in_odom(1), atol=1e-12)
+    assert_allclose(six_of(result), expected(Odometry), atol=1e-12)
+
+    result = drop_in.do_transform_odometry(message, transform("map", "odom", T_BASE_CAMERA))
+    assert (result.header.frame_id, result.child_frame_id) == ("map", "camera")
+    assert_allclose(pose_of(result), T_BASE_CAMERA @ T_odom_camera, atol=1e-12)
+    assert result.twist == message.twist
+
+    tree = FrameTree()
+    tree.insert_static("base", "camera", T_BASE_CAMERA)
+    tree.insert_static("map", "odom", T_BASE_CAMERA)
+    result = drop_in.transform_twist(tree, message, "base", parent_frame="map")
+    assert (result.header.frame_id, result.child_frame_id) == ("map", "base")
+    assert_allclose(pose_of(result), T_BASE_CAMERA @ base_in_odom(1), atol=1e-12)
+
+
+def test_accelerations_get_their_centripetal_and_tangential_terms():
+    edge = transform("base", "imu", pinocchio.SE3(np.eye(3), np.array([0.3, 0, 0])).homogeneous)
+    imu = make([-1.2, 1.5, 9.8, 0, 0, 2], "imu", 5, Imu)
+    result = drop_in.do_transform_imu(imu, edge, [0, 0, 5])
+    assert result.header.frame_id == "base"
+    assert_allclose(six_of(result), [0, 0, 9.8, 0, 0, 2], atol=1e-12)
+    accel = make([-1.2, 1.5, 0, 0, 0, 5], "imu", 5, msg.AccelStamped)
+    result = drop_in.do_transform_accel_stamped(accel, edge, [0, 0, 2])
+    assert_allclose(six_of(result), [0, 0, 0, 0, 0, 5], atol=1e-12)
+    with pytest.raises(InvalidInputError, match="depends on the angular velocity"):
+        drop_in.do_transform_accel_stamped(accel, edge)
 
 
 def test_refusals():

@@ -14,8 +14,9 @@ from tf2_msgs.msg import TFMessage
 
 from support.twists import make, time_message
 from twist_tools import FrameTree, InvalidInputError, TransformError
-from twist_tools.ros.messages import wire
-from twist_tools.ros.messages.message_kinds import KINDS
+from twist_tools.relay import wire
+from twist_tools.relay.kinds import KINDS
+from twist_tools.ros.messages.recoding import message_class, recode
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "3000"))
 IDS = st.text(st.characters(exclude_characters="\0", codec="utf-8"), max_size=40)
@@ -38,16 +39,20 @@ def fill(message, stamp, ids, numbers):
 
 
 def decode(kind, data):
-    return wire.decode(data, kind.message_type, kind.id_count, kind.number_count)
+    return wire.decode(data, kind, recode)
+
+
+def decode_transforms(data):
+    return wire.decode_transforms(data, recode)
 
 
 def check_both_ways(kind, stamp, ids):
     numbers = np.random.default_rng(abs(stamp)).normal(size=kind.number_count)
     ids, stamp = ids[: kind.id_count], stamp if kind.id_count else 0
-    message = fill(kind.message_type(), stamp, iter(ids), iter(numbers))
+    message = fill(message_class(kind.type_name)(), stamp, iter(ids), iter(numbers))
     *head, read = decode(kind, serialize_message(message))
     assert (*head, read.tolist()) == (stamp, ids, numbers.tolist())
-    assert deserialize_message(wire.encode(stamp, ids, numbers), kind.message_type) == message
+    assert deserialize_message(wire.encode(stamp, ids, numbers), type(message)) == message
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
@@ -70,7 +75,7 @@ def test_transforms(edges):
         transforms.append(fill(TransformStamped(), stamp, iter([parent, child]), iter(row)))
         one = deserialize_message(wire.encode_transform(stamp, parent, child, row), TFMessage)
         assert one.transforms == transforms[-1:]
-    *columns, read = wire.decode_transforms(serialize_message(TFMessage(transforms=transforms)))
+    *columns, read = decode_transforms(serialize_message(TFMessage(transforms=transforms)))
     assert list(zip(*columns, strict=True)) == edges
     assert read.tolist() == rows.tolist()
 
@@ -102,7 +107,7 @@ def test_every_truncation_is_refused(kind):
     data = sample(kind) if kind else sample_transforms()
     for size in range(len(data)):
         with pytest.raises(InvalidInputError):
-            decode(kind, data[:size]) if kind else wire.decode_transforms(data[:size])
+            decode(kind, data[:size]) if kind else decode_transforms(data[:size])
 
 
 def damaged(data, rng):
@@ -122,7 +127,7 @@ def test_damaged_messages_are_refused_or_read_consistently(kind):
         try:
             stamp, ids, numbers = decode(kind, data)
             assert numbers.tobytes() in data
-            carried, _ = kind.transform(np.eye(4), None, numbers)
+            carried = kind.transform(np.eye(4), None, numbers)[0] if kind.transform else numbers
         except InvalidInputError:
             refused += 1
         else:
@@ -134,7 +139,7 @@ def test_damaged_transforms_never_give_a_pose_that_is_not_one():
     tree, rng, answered = FrameTree(report=lambda *_: None), random.Random(0), 0
     for data in damaged(sample_transforms(), rng):
         try:
-            tree.extend(*wire.decode_transforms(data), rng.random() < 0.02)
+            tree.extend(*decode_transforms(data), rng.random() < 0.02)
             R = tree.lookup("a", "d", rng.choice([0, 10**9, 10**9 + 50]))[:3, :3]
         except (InvalidInputError, TransformError):
             continue

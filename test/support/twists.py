@@ -32,11 +32,13 @@ def put(vector, values):
 
 def vectors_of(message):
     """Return the two three-vectors of any message that carries a twist or a wrench."""
-    for name in ("twist", "velocity", "wrench"):
+    for name in ("twist", "velocity", "wrench", "accel"):
         if hasattr(message, name):
             return vectors_of(getattr(message, name))
     if hasattr(message, "force"):
         return message.force, message.torque
+    if hasattr(message, "linear_acceleration"):
+        return message.linear_acceleration, message.angular_velocity
     return message.linear, message.angular
 
 
@@ -96,12 +98,16 @@ class Broadcaster:
 class Rig:
     """Starts the node and connects to it. By default messages wait long, for a loaded machine."""
 
-    def __init__(self, start, probe, targets, kind=TwistStamped, topic="twist", **parameters):
+    def __init__(
+        self, start, probe, targets, kind=TwistStamped, topic="twist", output=(), **parameters
+    ):
+        """`output` is the outputs' type and topic, if those differ from the input's."""
         self.probe = probe
         defaults = {"target_frames": targets, "tf_timeout": 30.0, "max_tf_age": 60.0}
         self.node = start("twist_transformer", defaults | parameters)
         self.tf = Broadcaster(probe)
-        self.input = probe.create_publisher(kind, topic, 1000)
+        self.input = self.tf.moving if topic == "/tf" else probe.create_publisher(kind, topic, 1000)
+        kind, topic = output or (kind, topic)
         self.outputs = {target: probe.collect(kind, f"{target}/{topic}") for target in targets}
         self._reports = probe.collect(DiagnosticArray, "/diagnostics")
         probe.wait_for(self.input.get_subscription_count, "the node's subscription")

@@ -1,4 +1,4 @@
-"""Marks for the only tests that may skip: those that need ROS's own tools, which pip lacks."""
+"""Marks for the tests that need ROS's own tools, which pip lacks."""
 
 import shutil
 from importlib.util import find_spec

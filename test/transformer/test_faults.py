@@ -4,6 +4,7 @@ import signal
 import sys
 
 import pytest
+from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 
@@ -128,3 +129,42 @@ def test_a_looping_clock_keeps_the_static_transforms(rig, probe, use_sim_time, t
             rig.tf.move("odom", "base", spatial.pose([lap + t, 0, 0]), ns(t))
             assert rig.output(count + 1).twist.linear.y == pytest.approx(-(lap + t + 0.5))
         rig.wait_for_count("output odom", "published", 3 * lap + 3)
+
+
+def test_a_twist_from_a_looped_bag_is_answered_by_tf_that_has_already_looped(rig):
+    rig = rig(["odom"])
+    for t in 100, 102, 104:
+        rig.tf.move("odom", "base", spatial.pose([1, 0, 0]), ns(t))
+    rig.convert(make(SPIN, "base", ns(104)))
+    for t in 100, 100.25, 100.5, 100.75:
+        rig.tf.move("odom", "base", spatial.pose([2, 0, 0]), ns(t))
+    rig.wait_for_count("tf", "time jump", 1)
+    assert rig.convert(make(SPIN, "base", ns(100))).twist.linear.y == pytest.approx(-2)
+
+
+@pytest.mark.parametrize("kind", [TwistStamped, Twist])
+def test_messages_that_are_lost_while_the_node_is_paused_are_shown(rig, probe, kind):
+    name = "twist" if kind is Twist else "twist_stamped"
+    rig = rig(["base"], kind, message_type=name, source_frame="base")
+    shallow = probe.create_publisher(kind, "twist", 10)
+    probe.wait_for(shallow.get_subscription_count)
+    messages = [serialize_message(make(SPIN, "base", ns(1 + i / 1e3), kind)) for i in range(3005)]
+    for count, data in enumerate(messages[:5], 1):
+        shallow.publish(data)
+        rig.output(count)
+    rig.node.popen.send_signal(signal.SIGSTOP)
+    try:
+        for data in messages[5:]:
+            shallow.publish(data)
+        probe.spin_for(0.6)
+    finally:
+        rig.node.popen.send_signal(signal.SIGCONT)
+
+    def accounted():
+        counts = rig.counts("input")
+        return counts["received"] + counts.get("lost in transit", 0) == len(messages)
+
+    probe.wait_for(accounted, "every message to be counted")
+    assert rig.counts("input")["lost in transit"] > 0
+    # Without sequence numbers these remain: the pause itself, and the skip in the stamps.
+    probe.wait_for(lambda: rig.counts("input").get("gap", 0) >= (1 if kind is Twist else 2))

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from tf2_msgs.msg import TFMessage
 
 from support.paths import T_BASE_CAMERA, base_in_odom, camera_on_arm, own_twist
-from support.twists import make, ns, pose_of, six_of, stamp_of, transform
+from support.twists import make, ns, pose_of, put, six_of, stamp_of, transform, vectors_of
 from twist_tools.ros.messages.geometry import transform_pose
 
 NOW = 2.0037
@@ -81,7 +81,9 @@ def test_bad_odometry_is_counted_and_the_next_is_served(odometry_rig):
     rig.tf.fix("base", "camera", T_BASE_CAMERA)
     messages = [make(np.zeros(6), "camera", ns(1), Odometry) for _ in range(4)]
     messages[0].pose.pose.orientation.x = 1.0
-    messages[1].pose.covariance[7] = np.inf
+    messages[1].pose.pose.position.x = messages[1].pose.pose.orientation.w = np.nan
+    for vector in vectors_of(messages[1]):
+        put(vector, [np.nan] * 3)
     messages[2].child_frame_id = ""
     messages[3].pose.pose.orientation.z = messages[3].pose.pose.orientation.w = 0.71
     messages[3].pose.covariance[0] = -1.0

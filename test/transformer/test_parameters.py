@@ -22,6 +22,10 @@ ODOMETRY = {"message_type": "odometry"}
         (ODOMETRY | {"mode": "rotate"}, "leave out mode 'rotate'"),
         (ODOMETRY | {"input_point": "a"}, "leave out mode 'rotate'"),
         (ODOMETRY | {"output_point": "a"}, "leave out mode 'rotate'"),
+        ({"message_type": "pose_stamped"}, "set child_frame"),
+        ({"message_type": "tf"}, "needs parent_frame"),
+        ({"inputs": ["a"], "a.origin": "start"}, "a: origin needs a pose"),
+        ({"inputs": ["a", "b"], "output_topics": ["x"]}, "is also the output for 'base' of 'a'"),
         ({"tf_timeout": -1}, "tf_timeout is -1"),
         ({"qos_overrides./twist.subscription.reliability": "sure"}, "qos_overrides"),
         ({"qos_overrides./twist.subscription.depth": "deep"}, "qos_overrides"),
@@ -32,6 +36,13 @@ def test_start_up_is_refused(start, parameters, text):
     assert node.popen.wait(60) == 1
     (line,) = node.output.splitlines()
     assert text in line
+
+
+def test_a_misspelt_parameter_of_an_input_is_refused(start):
+    parameters = {"target_frames": ["base"], "inputs": ["a"], "a.mesage_type": "imu"}
+    node = start("twist_transformer", parameters)
+    assert node.popen.wait(60) == 1
+    assert "did you mean 'message_type'" in node.output
 
 
 def test_an_output_remapped_onto_the_input_is_refused(start):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from math import inf
 from numbers import Real
-from operator import index
 from typing import Any, SupportsFloat, SupportsIndex
 
 import cython
@@ -23,6 +22,7 @@ from twist_tools.frames.kernels.history import (
     history_settle,
 )
 from twist_tools.frames.kernels.paths import Frame, Path
+from twist_tools.frames.kernels.payload import as_stamp
 from twist_tools.frames.motion import WINDOW, relative_twist
 from twist_tools.frames.types import (
     BAD_TRANSFORM,
@@ -51,17 +51,6 @@ def as_frame_name(name: Name) -> str:
     if not text:
         raise InvalidInputError(f"a frame's name is {name!r}; expected text that is not empty")
     return text
-
-
-@cython.cfunc
-def as_stamp(stamp: Any) -> cython.longlong:
-    try:
-        value: cython.longlong = index(stamp)
-        if -(1 << 62) < value < 1 << 62:
-            return value
-    except (TypeError, OverflowError):
-        pass
-    raise InvalidInputError(f"stamp is {stamp!r}; expected whole nanoseconds, as from time_ns()")
 
 
 @cython.cfunc

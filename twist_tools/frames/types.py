@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from twist_tools.errors import TwistToolsError, shortened, suggest
+from twist_tools.errors import InvalidInputError, TwistToolsError, shortened, suggest
 from twist_tools.spatial import FloatArray
 
 JUMP_BACK = 500_000_000  # ns; a stamp that goes back by more than this is a jump back in time
@@ -21,6 +21,10 @@ class Parent(NamedTuple):
     static: bool
     stamp: int
     age: float
+
+
+class NotFiniteError(InvalidInputError):
+    """A message holds NaN or infinity where it must have numbers, or its result would."""
 
 
 class TransformError(TwistToolsError, LookupError):

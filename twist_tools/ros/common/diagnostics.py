@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from twist_tools.ros.common.tally import Tally
+from twist_tools.relay.types import Faults
 
 
 class Diagnostics:
@@ -16,13 +16,13 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._seen: dict[str, dict[str, int]] = {}
 
-    def publish(self, parts: Mapping[str, tuple[Mapping[str, int], Tally]]) -> None:
+    def publish(self, parts: Mapping[str, tuple[Mapping[str, int], Faults]]) -> None:
         """Each part has a name, its plain counts, and its faults."""
         report = DiagnosticArray(status=[self._status(name, *parts[name]) for name in parts])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)
 
-    def _status(self, name: str, counts: Mapping[str, int], faults: Tally) -> DiagnosticStatus:
+    def _status(self, name: str, counts: Mapping[str, int], faults: Faults) -> DiagnosticStatus:
         seen = self._seen.get(name, {})
         self._seen[name] = dict(faults.counts)
         fresh = [reason for reason, count in faults.counts.items() if count > seen.get(reason, 0)]

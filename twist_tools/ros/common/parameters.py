@@ -10,17 +10,16 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.settings import Rule, S
 
 
-def declare(node: Node, kind: type[S]) -> S:
-    """Declare each field of `kind` as a parameter, and return the checked values."""
-    given = _overrides(node)
-    try:
-        settings = kind(**{f.name: given[f.name] for f in fields(kind) if f.name in given})
-    except InvalidInputError as error:
-        raise InvalidInputError(f"bad parameter: {error}") from None
+def declare(node: Node, kind: type[S], group: str = "") -> S:
+    """Declare each field of `kind` as a parameter, and return the checked values.
+
+    In a `group`, they are named `group.field`, and default to the values given without it.
+    """
+    settings = kind.from_parameters(_overrides(node), group)
     for entry in fields(kind):
         value = getattr(settings, entry.name)
         node.declare_parameter(
-            entry.name,
+            f"{group}.{entry.name}" if group else entry.name,
             list(value) if isinstance(value, tuple) else value,
             _descriptor(entry.metadata["rule"], value),
             ignore_override=True,
@@ -34,11 +33,13 @@ def check_unknown(node: Node) -> None:
     Other names only warn, because a file's `/**` section may be meant for other nodes. A misspelt
     limit is the most dangerous, so names that start with `max_` are matched more loosely.
     """
-    declared = [name for name in node.get_parameters_by_prefix("") if "." not in name]
+    declared = [name.rpartition(".") for name in node.get_parameters_by_prefix("")]
     unknown = [name for name in _overrides(node) if not node.has_parameter(name)]
     for name in unknown:
-        near = get_close_matches(name, declared, 1, 0.65 if name.startswith("max_") else 0.9)
-        near += [known for known in declared if sorted(known) == sorted(name)]
+        group, _, last = name.rpartition(".")
+        siblings = [known for its_group, _, known in declared if its_group == group]
+        near = get_close_matches(last, siblings, 1, 0.65 if last.startswith("max_") else 0.9)
+        near += [known for known in siblings if sorted(known) == sorted(last)]
         if near:
             raise InvalidInputError(f"unknown parameter {name!r}; did you mean {near[0]!r}?")
     if unknown:

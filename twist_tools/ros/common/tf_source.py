@@ -8,7 +8,6 @@ A caller that gets a `TransformError` may keep retrying for `tf.settings.tf_time
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 
@@ -20,33 +19,17 @@ from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import FrameTree, TransformError
+from twist_tools.frames.settings import TfSettings
 from twist_tools.frames.types import BAD_TRANSFORM, TIME_JUMP
+from twist_tools.relay.wire import decode_transforms
 from twist_tools.ros.common.stock_buffer import StockBuffer
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
-from twist_tools.ros.messages.wire import decode_transforms
-from twist_tools.settings import Settings, setting
+from twist_tools.ros.messages.recoding import recode
 from twist_tools.spatial import FloatArray
 
 TF_QOS = QoSProfile(depth=100)
 TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-@dataclass(frozen=True)
-class TfSettings(Settings):
-    tf_buffer: str = setting(
-        "builtin",
-        "What holds the transforms: the compiled frame tree, or the stock tf2_ros buffer.",
-        choices=("builtin", "tf2_ros"),
-    )
-    max_tf_age: float = setting(
-        2.0,
-        "A moving transform not received for this long no longer counts as the latest (s).",
-        limits=(0.001, 1e9),
-    )
-    tf_timeout: float = setting(
-        0.1, "How long a message may wait for its transform (s).", limits=(0.0, 60.0)
-    )
 
 
 class TfSource:
@@ -59,7 +42,7 @@ class TfSource:
 
     def __init__(self, node: Node, settings: TfSettings) -> None:
         self.settings = settings
-        self.listeners: list[Callable[[], None]] = []
+        self.listeners: list[Callable[[], object]] = []
         self.faults = Tally(lambda text: node.get_logger().warning(f"tf: {text}"))
         self.tree = FrameTree(max_age=settings.max_tf_age, report=self._report)
         self.latest = self.tree.latest
@@ -92,7 +75,7 @@ class BuiltinSource(TfSource):
 
     def _read(self, static: bool, data: bytes) -> None:
         try:
-            self.tree.extend(*decode_transforms(data), static)
+            self.tree.extend(*decode_transforms(data, recode), static)
         except InvalidInputError as error:
             self._report(BAD_TRANSFORM, str(error))
         self._notify()

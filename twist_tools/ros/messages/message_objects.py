@@ -1,4 +1,4 @@
-"""Twists and wrenches as rclpy's message objects, transformed into another frame."""
+"""rclpy's message objects as flat numbers, in the order of their fields, and back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import (
+    AccelStamped,
     Twist,
     TwistStamped,
     TwistWithCovariance,
@@ -14,38 +15,57 @@ from geometry_msgs.msg import (
     VelocityStamped,
     WrenchStamped,
 )
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.ros.messages.payloads import (
-    transform_twist,
-    transform_twist_with_covariance,
-    transform_wrench,
-)
+from twist_tools.frames import _quantities
+from twist_tools.frames.conversion import Transform
 from twist_tools.spatial import FloatArray
 
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    """Where a type of message keeps its two vectors, and the part that has its covariance."""
+    """A type's vectors, quaternions and covariances in the order of its fields, and their maths."""
 
-    vectors: Callable[[Any], tuple[Any, Any]]
-    uncertain: Callable[[Any], Any] | None = None
-    stamped: bool = True
-    is_wrench: bool = False
+    parts: Callable[[Any], tuple[Any, ...]]
+    sizes: tuple[int, ...]
+    transform: Transform
+    blank: Callable[[], Any]
+    stamped: bool
+
+    def numbers(self, message: Any) -> Any:
+        parts = self.parts(message)
+        if len(parts) == 2:  # the common case, in a third of the time
+            a, b = parts
+            return a.x, a.y, a.z, b.x, b.y, b.z
+        pairs = zip(parts, self.sizes, strict=True)
+        return np.concatenate([_GETTERS[n](part) if n <= 4 else part for part, n in pairs], None)
+
+    def build(self, numbers: FloatArray, frame: str, stamp: int) -> Any:
+        """Return a new message. Frame ids other than the header's are left empty."""
+        message = self.blank()
+        parts = self.parts(message)
+        if len(parts) == 2:
+            a, b = parts
+            a.x, a.y, a.z, b.x, b.y, b.z = numbers.tolist()
+        else:
+            at = 0
+            for part, size in zip(parts, self.sizes, strict=True):
+                if size <= 4:
+                    for name, value in zip("xyzw", numbers[at : at + size].tolist(), strict=False):
+                        setattr(part, name, value)
+                else:
+                    part[:] = numbers[at : at + size]
+                at += size
+        if self.stamped:
+            header = message.header
+            header.frame_id = frame
+            header.stamp.sec, header.stamp.nanosec = divmod(stamp, 1_000_000_000)
+        return message
 
 
-def _twist_at(path: str) -> Callable[[Any], tuple[Any, Any]]:
-    return attrgetter(f"{path}linear", f"{path}angular")
-
-
-SHAPES = {
-    Twist: Shape(_twist_at(""), stamped=False),
-    TwistStamped: Shape(_twist_at("twist.")),
-    TwistWithCovariance: Shape(_twist_at("twist."), lambda message: message, stamped=False),
-    TwistWithCovarianceStamped: Shape(_twist_at("twist.twist."), attrgetter("twist")),
-    VelocityStamped: Shape(_twist_at("velocity.")),
-    WrenchStamped: Shape(attrgetter("wrench.force", "wrench.torque"), is_wrench=True),
-}
+_GETTERS = {3: attrgetter(*"xyz"), 4: attrgetter(*"xyzw")}
 
 
 def _copier(blank: Any) -> Callable[[], Any]:
@@ -68,7 +88,41 @@ def _copier(blank: Any) -> Callable[[], Any]:
     return copy
 
 
-BLANKS = {kind: _copier(kind()) for kind in SHAPES}
+def _shape(kind: type, transform: Transform, *paths: str) -> tuple[type, Shape]:
+    blank, parts = kind(), attrgetter(*paths)
+    sizes = tuple(
+        len(part) if isinstance(part, np.ndarray) else 3 + hasattr(part, "w")
+        for part in parts(blank)
+    )
+    return kind, Shape(parts, sizes, transform, _copier(blank), hasattr(blank, "header"))
+
+
+def _twist_at(path: str) -> tuple[str, str]:
+    return f"{path}linear", f"{path}angular"
+
+
+_UNCERTAIN_TWIST = *_twist_at("twist.twist."), "twist.covariance"
+_UNCERTAIN_POSE = "pose.pose.position", "pose.pose.orientation", "pose.covariance"
+_IMU = [
+    f"{name}{suffix}"
+    for name in ("orientation", "angular_velocity", "linear_acceleration")
+    for suffix in ("", "_covariance")
+]
+SHAPES = dict(
+    [
+        _shape(Twist, _quantities.transform_command, *_twist_at("")),
+        _shape(TwistStamped, _quantities.transform_command, *_twist_at("twist.")),
+        _shape(
+            TwistWithCovariance, _quantities.transform_twist, *_twist_at("twist."), "covariance"
+        ),
+        _shape(TwistWithCovarianceStamped, _quantities.transform_twist, *_UNCERTAIN_TWIST),
+        _shape(VelocityStamped, _quantities.transform_twist, *_twist_at("velocity.")),
+        _shape(WrenchStamped, _quantities.transform_wrench, "wrench.force", "wrench.torque"),
+        _shape(AccelStamped, _quantities.transform_acceleration, *_twist_at("accel.")),
+        _shape(Odometry, _quantities.transform_odometry, *_UNCERTAIN_POSE, *_UNCERTAIN_TWIST),
+        _shape(Imu, _quantities.transform_imu, *_IMU),
+    ]
+)
 
 
 def shape_of(message: object) -> Shape:
@@ -79,28 +133,3 @@ def shape_of(message: object) -> Shape:
         raise InvalidInputError(
             f"the message is a {type(message).__name__}; expected one of {names}"
         ) from None
-
-
-def transform(
-    message: Any, shape: Shape, T: FloatArray, V: FloatArray | None, frame: str, stamp: int
-) -> Any:
-    """Return a new message, for T and V as from `Conversion.resolve`."""
-    a, b = shape.vectors(message)
-    six = a.x, a.y, a.z, b.x, b.y, b.z
-    result = BLANKS[type(message)]()
-    if shape.uncertain:
-        given = np.concatenate((six, shape.uncertain(message).covariance), axis=None)
-        numbers, _ = transform_twist_with_covariance(T, V, given)
-        shape.uncertain(result).covariance[:] = numbers[6:]
-    else:
-        numbers, _ = (transform_wrench if shape.is_wrench else transform_twist)(T, V, six)
-    a, b = shape.vectors(result)
-    a.x, a.y, a.z, b.x, b.y, b.z = numbers[:6].tolist()
-    if shape.stamped:
-        header = result.header
-        header.frame_id = frame
-        header.stamp.sec, header.stamp.nanosec = divmod(stamp, 1_000_000_000)
-    if isinstance(message, VelocityStamped):
-        result.body_frame_id = message.body_frame_id
-        result.reference_frame_id = message.reference_frame_id
-    return result

@@ -1,149 +1,143 @@
-"""The node that republishes twists, odometry or wrenches in other frames."""
+"""The node that republishes twists, odometry, IMU data and wrenches in other frames."""
 
-import numpy as np
+import time
+from functools import partial
+
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.qos import InvalidQoSProfileException, QoSProfile
-from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.frames.conversion import Conversion
-from twist_tools.frames.types import JUMP_BACK
+from twist_tools.frames.settings import TfSettings
+from twist_tools.relay.input import Relay
+from twist_tools.relay.kinds import IMU, TF
+from twist_tools.relay.settings import check_topics, read_inputs
+from twist_tools.relay.types import GAP, Host, Publish, Report
 from twist_tools.ros.common.diagnostics import Diagnostics
 from twist_tools.ros.common.parameters import declare
 from twist_tools.ros.common.runner import ToolNode
 from twist_tools.ros.common.tally import Tally
-from twist_tools.ros.common.tf_source import TF_QOS, TfSettings, open_tf_source
+from twist_tools.ros.common.tf_source import TF_QOS, TF_STATIC_QOS, open_tf_source
 from twist_tools.ros.common.tf_waiter import TfWaiter
-from twist_tools.ros.messages.message_kinds import KINDS
-from twist_tools.ros.messages.payloads import NotFiniteError, all_zero
-from twist_tools.ros.messages.wire import decode
-from twist_tools.ros.transformer.publisher import NOT_FINITE, Publisher, Reading
-from twist_tools.ros.transformer.settings import OdometryConversion, TransformerSettings
-from twist_tools.ros.transformer.subscriber import OVERRIDES, Subscriber
+from twist_tools.ros.messages.recoding import message_class, recode
+from twist_tools.ros.transformer.subscriber import OVERRIDES, WRONG_TYPE, Subscriber
 
-IDENTITY = np.eye(4)
 OUTPUT_DEPTH = 100
-DIAGNOSTICS_PERIOD = 1.0
-MALFORMED, EMPTY_FRAME = "malformed", "empty frame"
+TF_TOPICS = {"/tf": TF_QOS, "/tf_static": TF_STATIC_QOS}
+DIAGNOSTICS_PERIOD = 1.0  # s
+WATCH_PERIOD = 0.25  # s; a tick that is late by as much again shows a pause of the process
 
 
 class TwistTransformer(ToolNode):
-    """Validates each input message once, and passes it to the `Publisher` of every target."""
+    """Connects a `Relay` for each input to its topics, and all of them to one tf listener."""
 
     def __init__(self) -> None:
         super().__init__("twist_transformer")
-        settings = declare(self, TransformerSettings)
-        is_odometry = settings.message_type == "odometry"
-        self._conversion = declare(self, OdometryConversion if is_odometry else Conversion)
-        settings.check(self._conversion)
-        self._kind = KINDS[settings.message_type]
-        self._can_stop = self._kind.can_stop and not self._conversion.subtract_frame_motion
-        self._publish_tf = settings.publish_tf
-        self._received = self._last_stamp = self._revision = 0
-        self._faults = Tally(lambda text: self._warn(f"input: {text}"))
+        inputs = read_inputs(partial(declare, self))
+        check_topics(inputs, self._resolve)
         self._tf = open_tf_source(self, declare(self, TfSettings))
         self._waiter = TfWaiter(self, self._tf, self._retry)
+        self._readers: list[Subscriber] = []
+        tf = self._tf
+        host = Host(
+            tf,
+            tf.tree,
+            tf.settings,
+            time.monotonic,
+            self._advertise,
+            recode,
+            self._tally,
+            self._warn,
+        )
         try:
-            self._outputs = self._open_publishers(settings)
-            self._subscriber = Subscriber(self, self._kind, self._receive, self._faults)
+            self._relays = [self._connect(Relay(given, host)) for given in inputs]
         except (RuntimeError, ParameterException, InvalidQoSProfileException) as error:
             raise InvalidInputError(f"bad parameter in qos_overrides: {error}") from None
         self._diagnostics = Diagnostics(self)
+        self._ticked = 0.0
+        self._pause = 0.0  # s; its length, if the last tick came after one
+        self._counts = [0] * len(inputs)  # of the messages received before that
 
         steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(WATCH_PERIOD, self._watch_for_pause, clock=steady)
         self.create_timer(DIAGNOSTICS_PERIOD, self._report, clock=steady)
-        self.get_logger().info(
-            f"republishing {self._kind.type_name} from {self._subscriber.topic} on "
-            f"{', '.join(map(self.resolve_topic_name, settings.topics))}"
-        )
-
-    def _open_publishers(self, settings: TransformerSettings) -> list[Publisher]:
-        users = {self.resolve_topic_name(self._kind.topic): "the input, which it would feed"}
-        broadcast = None
-        if settings.publish_tf:
-            broadcast = self.create_publisher(TFMessage, "/tf", TF_QOS).handle.publish_raw
-        publishers = []
-        for target, topic in zip(settings.target_frames, settings.topics, strict=True):
-            try:
-                self._validate_topic_or_service_name(topic)
-            except NameValidationException as error:
-                raise InvalidInputError(
-                    f"the output topic {topic!r} is not valid: {str(error).splitlines()[0]}"
-                ) from None
-            if (name := self.resolve_topic_name(topic)) in users:
-                raise InvalidInputError(
-                    f"the output for {target!r}, {name}, is also {users[name]}; "
-                    "name another in output_topics"
-                )
-            users[name] = f"the output for {target!r}"
-            publisher = self.create_publisher(
-                self._kind.message_type,
-                topic,
-                QoSProfile(depth=OUTPUT_DEPTH),
-                qos_overriding_options=OVERRIDES,
+        for given in inputs:
+            self.get_logger().info(
+                f"republishing {given.kind.type_name} from {self._resolve(given.topic)} on "
+                f"{', '.join(map(self._resolve, given.output_topics))}"
             )
-            publishers.append(
-                Publisher(
-                    target,
-                    self._kind,
-                    self._conversion,
-                    self._tf,
-                    settings.queue_size,
-                    publisher.handle.publish_raw,
-                    broadcast,
-                    self._warn,
-                )
-            )
-        return publishers
 
-    def _receive(self, data: bytes) -> None:
-        self._received += 1
-        kind = self._kind
+    def _resolve(self, topic: str) -> str:
         try:
-            stamp, ids, numbers = decode(data, kind.message_type, kind.id_count, kind.number_count)
-            kind.transform(IDENTITY, None, numbers)  # refuses now what no transform could convert
-        except InvalidInputError as error:
-            reason = NOT_FINITE if isinstance(error, NotFiniteError) else MALFORMED
-            self._faults.add(reason, f"dropped a message on {self._subscriber.topic}: {error}")
-            return
-        if 0 < stamp < self._last_stamp - JUMP_BACK:  # tf may still be that of the run before
-            self._tf.tree.expect_jump_to(stamp, self._revision)
-        self._revision = self._tf.tree.revision
-        self._last_stamp = stamp or self._last_stamp
-        source = ids[kind.frame_at].removeprefix("/") if ids else ""
-        reading: Reading = stamp, ids, numbers, source or self._conversion.source_frame
-        if self._can_stop and all_zero(numbers):
-            for publisher in self._outputs:
-                publisher.stop(reading)
-        elif not reading[3]:
-            field = "child_frame_id" if kind.frame_at else "header.frame_id"
-            self._faults.add(EMPTY_FRAME, f"dropped a message with no {field}; set source_frame")
-        elif self._publish_tf and not ids[0]:
-            self._faults.add(EMPTY_FRAME, "dropped a message: publish_tf needs a header.frame_id")
+            self._validate_topic_or_service_name(topic)
+        except NameValidationException as error:
+            reason = str(error).splitlines()[0]
+            raise InvalidInputError(f"the topic {topic!r} is not valid: {reason}") from None
+        return str(self.resolve_topic_name(topic))
+
+    def _advertise(self, topic: str, type_name: str) -> Publish:
+        qos = TF_TOPICS.get(topic) or QoSProfile(depth=OUTPUT_DEPTH)
+        overrides = None if topic in TF_TOPICS else OVERRIDES
+        publisher = self.create_publisher(
+            message_class(type_name), topic, qos, qos_overriding_options=overrides
+        )
+        return publisher.handle.publish_raw
+
+    def _connect(self, relay: Relay) -> Relay:
+        given, wake = relay.given, self._waiter.wake
+        if given.kind is TF:
+            self._tf.listeners.append(lambda: relay.follow_tf() and wake())
         else:
-            for publisher in self._outputs:
-                if not publisher.offer(reading):
-                    self._waiter.wake()
-        self._flush()
+            reader = Subscriber(self, given.topic, given.kind, relay.receive, wake, relay.faults)
+            self._readers.append(reader)
+        if topic := given.settings.gyro_topic:
+            self._readers.append(
+                Subscriber(self, topic, IMU, relay.receive_gyro, wake, relay.faults)
+            )
+        return relay
 
     def _retry(self) -> bool:
-        for publisher in self._outputs:
-            publisher.waiting.retry()
-        self._flush()
-        return any(publisher.waiting for publisher in self._outputs)
+        return sum(relay.retry() for relay in self._relays) > 0
 
-    def _flush(self) -> None:
-        for publisher in self._outputs:
-            publisher.flush()
+    def _watch_for_pause(self) -> None:
+        """Report a pause during which messages came. Not every middleware numbers its messages."""
+        now, last = time.monotonic(), self._ticked
+        self._ticked = now
+        if last and now - last > 2 * WATCH_PERIOD:
+            self._pause = now - last
+            return
+        for relay, before in zip(self._relays, self._counts, strict=True):
+            if self._pause and relay.received > before:
+                relay.faults.add(
+                    GAP,
+                    f"the node did not run for about {self._pause:.1f} s; of the messages sent "
+                    "meanwhile, any beyond their publisher's queue are lost",
+                )
+        self._pause, self._counts = 0.0, [relay.received for relay in self._relays]
+
+    def _inspect_outputs(self, relay: Relay) -> None:
+        """Report a publisher of another type on an output, which splits its subscribers."""
+        ours = relay.given.output_kind.type_name
+        for topic in relay.given.output_topics:
+            for other in self.get_publishers_info_by_topic(topic):
+                if other.topic_type != ours:
+                    relay.faults.add(
+                        WRONG_TYPE,
+                        f"{other.node_name} publishes {other.topic_type} on {self._resolve(topic)}"
+                        f", where this node puts {ours}; name another topic in output_topics",
+                    )
 
     def _report(self) -> None:
-        self._subscriber.inspect()
-        parts = {"input": ({"received": self._received}, self._faults), "tf": ({}, self._tf.faults)}
-        for publisher in self._outputs:
-            counts = {"published": publisher.published, "waiting": len(publisher.waiting)}
-            parts[f"output {publisher.target}"] = counts, publisher.drops
+        for reader in self._readers:
+            reader.inspect()
+        parts: Report = {"tf": ({}, self._tf.faults)}
+        for relay in self._relays:
+            self._inspect_outputs(relay)
+            parts |= relay.report()
         self._diagnostics.publish(parts)
+
+    def _tally(self, label: str) -> Tally:
+        return Tally(lambda text: self._warn(f"{label}: {text}"))
 
     def _warn(self, text: str) -> None:
         self.get_logger().warning(text)

@@ -10,8 +10,9 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from rclpy.subscription import Subscription
 
-from twist_tools.ros.common.tally import Tally
-from twist_tools.ros.messages.message_kinds import KINDS, MessageKind
+from twist_tools.relay.kinds import NAMES_BY_TYPE, MessageKind
+from twist_tools.relay.types import Faults
+from twist_tools.ros.messages.recoding import message_class
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -29,7 +30,7 @@ OVERRIDES = QoSOverridingOptions(
 DEPTH = 1000
 # How many more messages to take in one callback. That spares the default executor's overhead. The
 # events executor queues an event for each message even so, and tf would starve behind those.
-BATCH = 1 if find_spec("rclpy.experimental") else 32
+BATCH = 0 if find_spec("rclpy.experimental") else 32
 WRONG_TYPE, WRONG_QOS, LOST = "wrong type", "wrong QoS", "lost in transit"
 
 
@@ -37,36 +38,46 @@ class Subscriber:
     """Reliable at first, so that a lossy network cannot lose a stop.
 
     It turns best-effort, which connects to both kinds, when a best-effort publisher appears.
-    A QoS override of the reliability is final.
+    A QoS override of the reliability is final. `wake` is called if `receive` returns True.
     """
 
     def __init__(
-        self, node: Node, kind: MessageKind, receive: Callable[[bytes], None], faults: Tally
+        self,
+        node: Node,
+        topic: str,
+        kind: MessageKind,
+        receive: Callable[[bytes], bool],
+        wake: Callable[[], None],
+        faults: Faults,
     ) -> None:
-        self.topic: str = node.resolve_topic_name(kind.topic)
+        self.topic: str = node.resolve_topic_name(topic)
+        self._given_topic = topic
         self._node = node
         self._kind = kind
+        self._type = message_class(kind.type_name)
         self._receive = receive
+        self._wake = wake
         self._faults = faults
-        self._unnumbered = 0  # messages read without their sequence number
-        self._positions: dict[bytes, int] = {}  # each publisher's last number, less those
-        self._subscription = self._subscribe(QoSProfile(depth=DEPTH), OVERRIDES)
+        self._last_numbers: dict[bytes | None, int] = {}  # by publisher
+        self._has_one_publisher = False
         reliability = f"qos_overrides.{self.topic}.subscription.reliability"
         self._may_relax = reliability not in node._parameter_overrides
+        self._subscription = self._subscribe(QoSProfile(depth=DEPTH), OVERRIDES)
 
     def inspect(self) -> None:
-        """Report publishers of another type, which the middleware passes over in silence."""
-        publishers = self._node.get_publishers_info_by_topic(self.topic)
-        if len(self._positions) > 2 * len(publishers):
-            self._positions.clear()
+        """Report publishers of another type, which the middleware ignores without a message."""
+        publishers = self._node.get_publishers_info_by_topic(self._given_topic)
+        self._has_one_publisher = len(publishers) == 1
+        if len(self._last_numbers) > 2 * len(publishers):
+            self._last_numbers.clear()
         for publisher in publishers:
             if publisher.topic_type != self._kind.type_name:
                 self._faults.add(WRONG_TYPE, self._wrong_type(publisher))
 
     def _subscribe(self, qos: QoSProfile, overrides: QoSOverridingOptions | None) -> Subscription:
-        return self._node.create_subscription(
-            self._kind.message_type,
-            self._kind.topic,
+        subscription = self._node.create_subscription(
+            self._type,
+            self._given_topic,
             self._read,
             qos,
             raw=True,
@@ -76,6 +87,11 @@ class Subscriber:
                 use_default_callbacks=False,
             ),
         )
+        if hasattr(Subscription, "CallbackType"):  # not in Humble
+            # rclpy would infer this from two required arguments, but the events executor passes
+            # the message and its info as one tuple.
+            subscription._callback_type = Subscription.CallbackType.WithMessageInfo
+        return subscription
 
     def _meet_mismatch(self, event: Any) -> None:
         policy = QoSPolicyKind(event.last_policy_kind)
@@ -92,37 +108,39 @@ class Subscriber:
             self._node.destroy_subscription(self._subscription)
             self._subscription = self._subscribe(qos, None)
 
-    def _read(self, data: bytes) -> None:
-        self._receive(data)
-        self._unnumbered += 1
-        self._take(BATCH)
+    def _read(self, data: Any, info: dict[str, Any] | None = None) -> None:
+        if type(data) is tuple:
+            data, info = data
+        self._handle(data, info)
+        if BATCH:
+            self._take(BATCH)
 
     def _take(self, limit: int) -> None:
         for _ in range(limit):
-            taken = self._subscription.handle.take_message(self._kind.message_type, True)
+            taken = self._subscription.handle.take_message(self._type, True)
             if taken is None:
                 return
-            self._receive(taken[0])
-            self._note_gap(taken[1])
+            self._handle(*taken)
 
-    def _note_gap(self, info: dict[str, Any]) -> None:
-        """Count the messages that never came, by their sequence numbers.
+    def _handle(self, data: bytes, info: dict[str, Any] | None) -> None:
+        """Pass a message on, and count those that never came by its sequence number.
 
-        The events executor cannot pass on a raw message's number, so only batches have them. The
-        middleware's own `message_lost` event misses overflow, and can deadlock Fast DDS.
+        The middleware's own `message_lost` event misses overflow, and can deadlock Fast DDS.
         """
-        publisher, number = info.get("publisher_gid"), info.get("publication_sequence_number")
-        if publisher and number:  # from Kilted on
-            position = number - self._unnumbered
-            missed = position - self._positions.get(publisher["data"], position) - 1
-            self._positions[publisher["data"]] = position
-            if missed > 0:
+        if self._receive(data):
+            self._wake()
+        if info and (number := info.get("publication_sequence_number")):
+            gid = info.get("publisher_gid")  # from Kilted on
+            publisher = gid and gid["data"]
+            missed = number - self._last_numbers.get(publisher, number) - 1
+            self._last_numbers[publisher] = number
+            if missed > 0 and (publisher or self._has_one_publisher):
                 detail = f"messages on {self.topic} were lost on the way, or came too fast to read"
                 self._faults.add(LOST, f"{detail}; check the network and the rate", missed)
 
     def _wrong_type(self, publisher: Any) -> str:
-        names = [name for name, kind in KINDS.items() if kind.type_name == publisher.topic_type]
-        cure = f"set message_type to {names[0]!r}" if names else "remap one of the two"
+        name = NAMES_BY_TYPE.get(publisher.topic_type)
+        cure = f"set message_type to {name!r}" if name else "remap one of the two"
         return (
             f"{publisher.node_name} publishes {publisher.topic_type} on {self.topic}, but this "
             f"node reads {self._kind.type_name} and gets none of it; {cure}"

@@ -1,14 +1,15 @@
 """Messages to and from their bytes, without building message objects.
 
 Every message here is a stamp, some frame ids and some float64 numbers, in that order.
-Bytes that are not such a message raise `InvalidInputError`.
+Bytes that are not such a message raise `InvalidInputError`. `recode(data, type_name)` translates
+any encoding but little-endian CDR.
 """
+
+from typing import Any
 
 import cython
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.libc.string import memcpy
-from rclpy.serialization import deserialize_message, serialize_message
-from tf2_msgs.msg import TFMessage
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.relay.kernels.cdr import (
@@ -22,6 +23,7 @@ from twist_tools.relay.kernels.cdr import (
     cdr_write_stamp,
     cdr_write_text,
 )
+from twist_tools.relay.kinds import TF
 from twist_tools.spatial.kernels.arrays import SINGLE, as_doubles, new_items, wrap_items
 from twist_tools.spatial.types import FloatArray
 
@@ -30,16 +32,10 @@ MIN_TRANSFORM_SIZE = cython.declare(cython.longlong, 8 + 4 + 4 + 56)
 
 
 @cython.cfunc
-def in_plain_cdr(data: bytes, message_type: object) -> bytes:
-    """Return the message in little-endian CDR. rclpy translates any other encoding."""
+def in_plain_cdr(data: bytes, kind: Any, recode: Any) -> bytes:
     if len(data) < 4:
         raise InvalidInputError(f"the message ends early, after {len(data)} bytes")
-    if data[0] == 0 and data[1] == 1:
-        return data
-    try:
-        return serialize_message(deserialize_message(data, message_type))
-    except Exception as error:  # its type depends on the middleware
-        raise InvalidInputError(f"rclpy cannot read encoding {data[:2].hex()}: {error}") from None
+    return data if data[0] == 0 and data[1] == 1 else recode(data, kind.type_name)
 
 
 @cython.cfunc
@@ -48,11 +44,11 @@ def cursor_on(data: bytes) -> Cursor:
     return Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
 
 
-def decode(
-    data: bytes, message_type: object, id_count: cython.int, number_count: cython.int
-) -> tuple[int, list[str], FloatArray]:
+def decode(data: bytes, kind: Any, recode: Any) -> tuple[int, list[str], FloatArray]:
     """Return a message's stamp in ns, its frame ids and its numbers. No ids means no header."""
-    data = in_plain_cdr(data, message_type)
+    id_count: cython.int = kind.id_count
+    number_count: cython.int = kind.number_count
+    data = in_plain_cdr(data, kind, recode)
     cursor = cursor_on(data)
     stamp = cdr_read_stamp(cython.address(cursor)) if id_count else 0
     ids = [cdr_read_text(cython.address(cursor)) for _ in range(id_count)]
@@ -61,9 +57,11 @@ def decode(
     return stamp, ids, numbers.array
 
 
-def decode_transforms(data: bytes) -> tuple[list[str], list[str], list[int], FloatArray]:
+def decode_transforms(
+    data: bytes, recode: Any
+) -> tuple[list[str], list[str], list[int], FloatArray]:
     """Return a TFMessage's parents, children, stamps and rows of (x, y, z, qx, qy, qz, qw)."""
-    data = in_plain_cdr(data, TFMessage)
+    data = in_plain_cdr(data, TF, recode)
     cursor = cursor_on(data)
     count = cdr_read_uint(cython.address(cursor))
     if count * MIN_TRANSFORM_SIZE > cursor.size:

@@ -1,0 +1,1 @@
+"""Recorded data, without ROS. It needs the extra `bags`: rosbags and tqdm."""
