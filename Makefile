@@ -34,7 +34,7 @@ soak: build $(VENV)/.test
 	$(BIN)/python -m benchmarks.soak
 
 clean:
-	rm -rf $(VENV) build tf2_msgs twist_tools_msgs *.egg-info
+	rm -rf $(VENV) build *_msgs *.egg-info
 	find twist_tools -name '*.so' -delete
 
 $(VENV)/.installed: setup.py building/requirements.py

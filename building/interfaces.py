@@ -10,6 +10,9 @@ from pathlib import Path
 
 from building.requirements import ros_from_wheels, ros_is_sourced
 
+# Packages that the wheels lack. Ours hold the few types that are used.
+STAND_INS = ["tf2_msgs", "control_msgs", "controller_manager_msgs"]
+
 # Type support is opened by its bare file name, which finds a library that is already loaded.
 PRELOAD = """\
 import ctypes
@@ -25,9 +28,9 @@ def sourced_prefixes() -> list[Path]:
 
 
 def interface_packages() -> list[str]:
-    """Return the packages to build. Our tf2_msgs must never shadow the real one."""
+    """Return the packages to build. Our stand-ins must never shadow the real ones."""
     if not ros_is_sourced():
-        return ["twist_tools_msgs", "tf2_msgs"] if ros_from_wheels() else []
+        return ["twist_tools_msgs", *STAND_INS] if ros_from_wheels() else []
     return ["twist_tools_msgs"]
 
 

@@ -1,0 +1,2 @@
+string name
+lifecycle_msgs/State state
