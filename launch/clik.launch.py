@@ -18,12 +18,9 @@ def nodes(arguments: Arguments) -> list[Node]:
     robot = {name: arguments[name] for name in ("urdf", "base_link", "tip_link")}
     if is_true(arguments, "sim"):
         moved = moved_under("/sim", ARM_TOPICS)
-        return [node(name, arguments, robot, moved) for name in ("clik_server", "sim_arm")]
-    commands = {}
-    if controller := arguments["controller"].rstrip("/"):
-        commands["joint_trajectory"] = f"{controller}/joint_trajectory"
-        commands["joint_commands"] = f"{controller}/commands"
-    return [node("clik_server", arguments, robot, commands)]
+        server = node("clik_server", arguments, robot | {"controller": "sim_arm"}, moved)
+        return [server, node("sim_arm", arguments, robot, moved)]
+    return [node("clik_server", arguments, robot | {"controller": arguments["controller"]}, {})]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -31,7 +28,7 @@ def generate_launch_description() -> LaunchDescription:
         argument("urdf", "URDF or xacro file; without it, the robot_description topic is read"),
         argument("base_link", "first link of the chain; found where there is one answer"),
         argument("tip_link", "last link of the chain; found where there is one answer"),
-        argument("controller", "name of the ros2_control controller to command"),
+        argument("controller", "the controller to command, or auto for the active one"),
         argument("sim", "true to drive sim_arm, on topics under /sim, and no controller", "false"),
     ]
     return describe(arguments, nodes)

@@ -15,7 +15,7 @@ def nodes(arguments: Arguments) -> list[Node]:
     arm = {"urdf": str(DEMO_URDF)}
     return [
         node("sim_arm", arguments, arm, moved),
-        node("clik_server", arguments, arm, moved),
+        node("clik_server", arguments, arm | {"controller": "sim_arm"}, moved),
         node("twist_transformer", arguments, {"target_frames": ["base_link"]}, moved),
     ]
 

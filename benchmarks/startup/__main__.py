@@ -17,7 +17,7 @@ from support.robots import ARMS, Arm
 from support.urdfs import joint, robot
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
-from twist_tools.control.arm import bent_pose
+from twist_tools.control.simulation import bent_pose
 from twist_tools.ros.common.probe import Probe
 
 EMPTY_NODE = (

@@ -25,7 +25,7 @@ TIGHT = {"position_tolerance": 1e-4, "orientation_tolerance": 1e-3}
 
 
 def assert_refused_unmoved(simulation, motion):
-    assert motion.plan.refusal is motion.outcome
+    assert (motion.plan.status, motion.plan.message) == motion.outcome
     simulation.run(0.1)
     assert all(sample.message is None for sample in simulation.samples)
 
@@ -38,7 +38,7 @@ def test_an_accepted_goal_is_reached_on_the_line_and_within_the_limits(name, com
     for q, goal in islice(nearby_goals(name, seed=1), 10):
         simulation = simulate(chain, q, command_type)
         motion = simulation.move_to(goal, position_only=position_only, **TIGHT)
-        if motion.plan.refusal:
+        if not motion.plan.success:
             assert not is_followable(oracle, q, goal, 3 if position_only else 6)
             assert_refused_unmoved(simulation, motion)
             continue
@@ -66,9 +66,16 @@ def test_the_check_on_limits_notices_each_kind(command_type):
     simulation = simulate(DEMO, BENT, command_type)
     simulation.move_to(DEMO.pose(BENT + 0.5))
     slow = {"max_joint_speed": 0.1, "max_joint_acceleration": 1, "max_linear_speed": 0.1}
+    slow["max_joint_jerk"] = 20
     strict = simulate(DEMO, BENT, command_type, drive=slow | {"max_angular_speed": 0.1})
     strict.samples = simulation.samples
-    assert limits_passed(strict) == ["speed", "acceleration", "linear speed", "angular speed"]
+    assert limits_passed(strict) == [
+        "speed",
+        "acceleration",
+        "jerk",
+        "linear speed",
+        "angular speed",
+    ]
 
 
 @pytest.mark.parametrize("rate", [50, 500, 1000])
@@ -218,6 +225,10 @@ def test_an_arm_slowed_by_its_slider_is_waited_for_and_stays_on_the_line(command
     assert simulation.move_to(goal).outcome.success
     path = DEMO.pose([sample.q for sample in simulation.samples])[:, :3, 3]
     assert off_line(path, path[0], goal[:3, 3]) < 1e-3
+    unslowed = simulate(DEMO, BENT, command_type)
+    assert unslowed.move_to(goal).outcome.success
+    slack = 1.05 if command_type == "trajectory" else 2.0  # or else it is waited for
+    assert 0.5 / slider < simulation.now / unslowed.now < slack / slider
 
 
 @pytest.mark.parametrize("command_type", ["trajectory", "position"])
@@ -234,14 +245,16 @@ def test_sag_is_trimmed_once_and_does_not_pile_up(command_type):
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
 @pytest.mark.parametrize("sluggish", [{"lag": 0.1}, {"delay": 0.1}])
 def test_an_arm_that_lags_more_than_expected_stays_where_it_arrived(command_type, sluggish):
+    arrivals = 0
     for q, goal in islice(nearby_goals("demo"), 8):
         simulation = simulate(DEMO, q, command_type, **sluggish)
         motion = simulation.move_to(goal)
         simulation.run(1.0)
-        assert motion.plan.refusal or motion.outcome.success
-        assert motion.plan.refusal or ARMS["demo"].oracle().confirms(
-            simulation.arm.q, goal, 1e-3, 1e-2
-        )
+        if motion.plan.success:
+            arrivals += 1
+            assert motion.outcome.success
+            assert ARMS["demo"].oracle().confirms(simulation.arm.q, goal, 1e-3, 1e-2)
+    assert arrivals >= 6
 
 
 def test_the_trim_is_bounded_and_the_residual_is_reported():
@@ -250,7 +263,7 @@ def test_the_trim_is_bounded_and_the_residual_is_reported():
     motion = simulation.move_to(goal)
     assert motion.outcome.status == Status.TRACKING_ERROR
     assert f"{1e3 * motion.position_error:.2f} mm" in motion.outcome.message
-    assert abs(commands(simulation)[-1] - motion.plan.points[-1]).max() == pytest.approx(0.002)
+    assert abs(commands(simulation)[-1] - motion.plan.path[-1]).max() == pytest.approx(0.002)
     assert simulation.now < 5
 
 

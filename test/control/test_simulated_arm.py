@@ -1,15 +1,11 @@
 """The simulated arm takes, samples and refuses commands as ros2_control's controllers do."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 
-from support.driving import simulate
 from support.robots import ARMS
 from twist_tools import InvalidInputError
 from twist_tools.control import ArmSettings, SimulatedArm, Trajectory
-from twist_tools.control.units import clearance
 
 DEMO = ARMS["demo"].chain()
 ONES = np.ones((1, 6))
@@ -25,23 +21,25 @@ def run(arm, start, end):
     return arm.q[0]
 
 
-def trajectory(times, positions, velocities=None):
+def trajectory(times, positions, velocities=None, start=None):
     rates = None if velocities is None else np.array(velocities)[:, None] * ONES
-    return Trajectory(np.array(times, float), np.array(positions)[:, None] * ONES, rates)
+    return Trajectory(
+        np.array(times, float), np.array(positions)[:, None] * ONES, rates, None, start
+    )
 
 
 def test_it_is_cubic_with_velocities_and_linear_without():
     cubic = trajectory([0, 2], [0, 8], [0, 12])
-    assert cubic.sample(0.5) == pytest.approx(0.5**3)
-    assert trajectory([0, 2], [0, 8]).sample(0.5) == pytest.approx(2)
-    assert cubic.sample(3.0) == pytest.approx(8)
+    assert cubic.sample(0.5)[0] == pytest.approx(0.5**3)
+    assert trajectory([0, 2], [0, 8]).sample(0.5)[0] == pytest.approx(2)
+    assert cubic.sample(3.0)[0] == pytest.approx(8)
 
 
 def test_a_first_point_in_the_future_is_approached_from_the_measured_state():
     arm = arm_at_zero()
     arm.send(trajectory([1.0], [0.5]), 0.0)
     assert run(arm, 0, 0.5) == pytest.approx(0.25, abs=1e-3)
-    arm.send(trajectory([1.5], [0.0]), 0.5)  # replaces the first
+    arm.send(trajectory([1.0], [0.0]), 0.5)  # replaces the first
     assert run(arm, 0.5, 1.0) == pytest.approx(0.125, abs=1e-3)
 
 
@@ -49,7 +47,7 @@ def test_a_first_point_in_the_future_is_approached_from_the_measured_state():
     ("message", "words"),
     [
         (trajectory([], []), "no points"),
-        (trajectory([0.1, 0.2], [0, 1]), "ended"),
+        (trajectory([0.1, 0.2], [0, 1], start=0.1), "ended"),
         (trajectory([2, 2], [0, 1]), "strictly increase"),
         (trajectory([2, 3], [0, 1], [0, 1e-6]), "last point"),
         (np.zeros(5), "5 numbers came for 6 joints"),
@@ -57,7 +55,7 @@ def test_a_first_point_in_the_future_is_approached_from_the_measured_state():
     ],
 )
 def test_what_a_controller_refuses_changes_nothing(message, words):
-    arm = arm_at_zero()
+    arm = arm_at_zero(command_type="trajectory" if isinstance(message, Trajectory) else "position")
     with pytest.raises(InvalidInputError, match=words):
         arm.send(message, 1.0)
     assert run(arm, 1, 4) == 0
@@ -84,19 +82,29 @@ def test_lag_delay_sag_noise_and_the_slider():
     assert np.std([arm.measure() for _ in range(500)]) == pytest.approx(1e-3, rel=0.1)
 
 
-def test_each_trajectory_repeats_the_last_and_begins_in_the_past():
-    simulation = simulate(DEMO)
-    simulation.move_to(DEMO.pose(simulation.arm.q - 0.2))
-    sent = [sample for sample in simulation.samples if sample.message]
-    for last, new in pairwise(sent):
-        assert new.message.times[0] <= new.time - 0.1 + 1e-9
-        for time in new.time + np.array([-0.08, 0.0, 0.018]):
-            np.testing.assert_allclose(new.message.sample(time), last.message.sample(time))
+def test_the_slider_slows_a_trajectorys_time_and_a_new_one_starts_at_its_unscaled_age():
+    arm = arm_at_zero(speed_scaling=0.5)
+    arm.send(trajectory([0, 2], [0, 1]), 0.0)
+    assert run(arm, 0, 1) == pytest.approx(0.25, abs=1e-3)
+    arm.send(trajectory([0, 2], [0, 1], start=1e-9), 1.0)
+    run(arm, 1, 1.001)
+    assert arm.controller_state().positions == pytest.approx(0.5, abs=1e-3)
+
+
+def test_an_inactive_controller_is_deaf_and_silent_and_holds_when_it_is_active_again():
+    arm = arm_at_zero()
+    arm.send(trajectory([0, 2], [0, 1]), 0.0)
+    run(arm, 0, 0.5)
+    arm.deactivate()
+    arm.send(trajectory([0, 2], [0, -1]), 0.5)
+    assert run(arm, 0.5, 1) == pytest.approx(0.25, abs=1e-3) and not arm.controller_state()
+    arm.activate()
+    assert run(arm, 1, 2) == pytest.approx(0.25, abs=1e-3) and arm.controller_state()
 
 
 @pytest.mark.parametrize("name", ARMS)
 def test_it_starts_clear_of_singularities_and_limits(name):
     chain = ARMS[name].chain()
     q = SimulatedArm(chain).q
-    assert clearance(chain, q) > 0.05
+    assert chain.unitless_singular_values(q)[-1] > 0.05
     assert np.all(abs(q - chain.mid_range) <= 0.4 * (chain.upper - chain.lower))

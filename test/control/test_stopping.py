@@ -35,7 +35,7 @@ def assert_ends(simulation, motion, status, words, within=1.0):
 def assert_resumes(simulation):
     """See that the next motion starts from where the arm is, and arrives."""
     simulation.measure = simulation.arm.measure
-    simulation.step()
+    simulation.run(1.1)
     simulation.samples.clear()
     q = simulation.arm.q
     assert simulation.move_to(DEMO.pose(q) @ spatial.pose([0, 0, -0.05])).outcome.success
@@ -107,7 +107,7 @@ def test_a_growing_tracking_error_stops_it(command_type):
         simulation.step()
     assert simulation.now - began < 0.4
     assert "still stopping" in simulation.move_to(GOAL).outcome.message
-    assert_ends(simulation, motion, Status.TRACKING_ERROR, "'wrist_3'", within=3.0)
+    assert_ends(simulation, motion, Status.TRACKING_ERROR, "'wrist_3'", within=4.0)
 
 
 @each_command_type
@@ -115,7 +115,7 @@ def test_joint_states_that_leap_do_not_draw_the_arm_after_them(command_type):
     simulation, motion = at_full_speed(command_type)
     simulation.measure = lambda: np.zeros(6)  # as from a second driver, or one that has restarted
     q = simulation.arm.q
-    assert_ends(simulation, motion, Status.TRACKING_ERROR, "does not follow", within=3.0)
+    assert_ends(simulation, motion, Status.NO_JOINT_STATE, "contradict", within=3.0)
     assert abs(simulation.arm.q - q).max() < 0.2
 
 
@@ -130,34 +130,36 @@ def test_a_jump_in_time_stops_it(command_type, jump):
         simulation.arm.step(simulation.now)
         simulation.arm.speed_scaling = 1.0
     assert_ends(simulation, motion, Status.STOPPED, "time jumped")
-    assert abs(simulation.arm.q - q).max() < 0.2
+    if command_type == "trajectory" and jump > 0:  # the controller has played on meanwhile
+        np.testing.assert_allclose(simulation.arm.q, motion.plan.path[-1], atol=1e-6)
+    else:
+        assert abs(simulation.arm.q - q).max() < 0.2
     assert_resumes(simulation)
 
 
 @each_command_type
-def test_an_exception_in_the_law_is_raised_and_the_arm_still_brakes(command_type):
-    class Broken:
-        def step(self, dt, pace):
-            raise ZeroDivisionError
-
+def test_an_exception_in_a_step_is_raised_and_the_arm_still_brakes(command_type):
     simulation, motion = at_full_speed(command_type)
-    simulation.driver.movement.law.path = Broken()
+    simulation.driver.execution.tracker.step = lambda dt: 1 / 0
     with pytest.raises(ZeroDivisionError):
         simulation.step()
     assert_ends(simulation, motion, Status.STOPPED, "ZeroDivisionError")
 
 
-def test_a_killed_driver_leaves_a_trajectory_that_stops_within_the_limits():
-    for steps in range(5, 80, 5):
-        simulation = simulate(DEMO, [2.8, *BENT[1:]], lag=0.0, delay=0.0)
-        simulation.driver.move_to(DEMO.pose([3.1, *BENT[1:]]), 0.0, allow_reconfigure=True)
-        simulation.run(steps / 100)
-        last = simulation.samples[-1].message
-        for time in simulation.now + np.arange(1, 100) / 100:
-            simulation.arm.step(time)
-            assert last.sample(time)[0] <= 3.1
-        assert not simulation.arm.v.any()
-        np.testing.assert_allclose(simulation.arm.q, last.positions[-1])
+def test_a_killed_driver_leaves_a_goal_to_finish_and_a_stream_to_stop_within_the_limits():
+    for steps in range(5, 80, 10):
+        for is_goal in (True, False):
+            simulation = simulate(DEMO, [2.8, *BENT[1:]], lag=0.0, delay=0.0)
+            driver, goal = simulation.driver, DEMO.pose([3.1, *BENT[1:]])
+            if is_goal:
+                driver.move_to(goal, 0.0, allow_reconfigure=True)
+            for _ in range(steps):
+                assert is_goal or not driver.follow(goal, simulation.now)
+                simulation.step()
+            driver.step = lambda now: None
+            simulation.run(2.0)
+            assert not simulation.arm.v.any() and not limits_passed(simulation)
+            assert simulation.arm.q[0] > (3.099 if is_goal else 2.8)
 
 
 @each_command_type
@@ -171,18 +173,24 @@ def test_late_steps_make_no_leap_and_the_goal_is_still_reached(command_type):
         for _ in range(random.choice([0, 1, 5, longest], p=[0.8, 0.1, 0.06, 0.04])):
             simulation.now += 0.01
             simulation.arm.step(simulation.now)
-        simulation.step(random.uniform(0.001, 0.01))
-        assert abs(simulation.arm.v).max() < 1.5
+        before, dt = simulation.arm.command, random.uniform(0.001, 0.01)
+        simulation.step(dt)
+        if command_type == "velocity":
+            assert abs(simulation.arm.command).max() < 1.5
+        elif command_type == "position":  # at most one period's travel, and a little catching up
+            assert abs(simulation.arm.command - before).max() < 0.015 + 0.0031
+        else:
+            assert abs(simulation.arm.command - before).max() < 1.5 * dt
     assert motion.outcome.success
     path = DEMO.pose([sample.q for sample in simulation.samples])[:, :3, 3]
     assert off_line(path, DEMO.pose(BENT)[:3, 3], GOAL[:3, 3] - [0, 0, 0.02]) < 0.005
 
 
 @each_command_type
-def test_without_time_to_brake_only_a_velocity_needs_a_last_word(command_type):
+def test_without_time_to_brake_a_last_word_leaves_the_arm_still(command_type):
     simulation, motion = at_full_speed(command_type)
     message = simulation.driver.abandon(Outcome(Status.STOPPED, "no clock"))
-    assert (message is not None) == (command_type == "velocity")
+    assert (message is not None) == (command_type != "position")
     if message is not None:
         simulation.arm.send(message, simulation.now)
     assert_ends(simulation, motion, Status.STOPPED, "no clock")

@@ -25,6 +25,7 @@ LAYERS = [
     "urdf",
     "kinematics",
     "collision",
+    "planning",
     "control",
 ]
 ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]

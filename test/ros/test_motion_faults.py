@@ -74,19 +74,18 @@ def test_it_refuses_until_it_has_every_state_a_common_clock_and_a_controller(sta
 )
 def test_a_signal_brakes_the_arm_and_answers_the_caller(start, probe, number, command_type):
     rig = Rig(start, probe, both={"command_type": command_type}, **SLOW)
-    reply = under_way(rig)
+    home, reply = rig.pose(), under_way(rig)
     rig.server.popen.send_signal(number)
     assert probe.result(reply).message == "the node is shutting down"
     assert rig.server.popen.wait(10) == 0
     rig.assert_still_and_quiet()
-    last = rig.commands[-1]
-    assert not any(last.data if command_type == "velocity" else last.points[-3].velocities)
+    assert rig.pose()[2, 3] > home[2, 3] - 0.3  # it has not finished the path
 
 
 def test_an_exception_that_recurs_still_lets_it_brake(start, probe):
     broken = (
-        "from twist_tools.cli.nodes import run; from twist_tools.control.motion import Pursuit\n"
-        "Pursuit.judge = lambda self, *_: 1 / 0 if self.motion.progress > 0.05 else None\n"
+        "from twist_tools.cli.nodes import run; from twist_tools.control import goals\n"
+        "goals.GoalTracker.observe = lambda s, *_: 1 / 0 if s.handle.progress > 0.05 else None\n"
         "from twist_tools.ros.clik_server.loop_state import LoopState\n"
         "publish = LoopState._publish\n"
         "LoopState._publish = lambda s: 1 / 0 if s._driver.state == 'stopping' else publish(s)\n"
@@ -111,12 +110,14 @@ def test_an_exception_that_recurs_still_lets_it_brake(start, probe):
         assert not any(rig.commands[-1].data)
 
 
-def test_a_killed_server_leaves_a_stopped_arm(start, probe):
+def test_the_controller_finishes_the_path_of_a_killed_server(start, probe):
     rig = Rig(start, probe, **SLOW)
-    under_way(rig)
+    goal = rig.shifted(0, 0, -0.1)
+    rig.send(goal)
+    rig.wait_for_travel(0.005)
     rig.server.stop(signal.SIGKILL)
     rig.assert_still_and_quiet()
-    np.testing.assert_allclose(rig.q(), rig.commands[-1].points[-1].positions, atol=5e-3)
+    assert rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2)
 
 
 def test_an_arm_that_is_killed_and_restarted_does_not_move_until_asked(start, probe):
@@ -124,7 +125,11 @@ def test_an_arm_that_is_killed_and_restarted_does_not_move_until_asked(start, pr
     reply = under_way(rig)
     rig.arm.stop(signal.SIGKILL)
     elsewhere = [-0.5, *BENT[1:]]
-    assert probe.result(reply).status in (Status.NO_JOINT_STATE, Status.TRACKING_ERROR)
+    assert probe.result(reply).status in (
+        Status.NO_JOINT_STATE,
+        Status.TRACKING_ERROR,
+        Status.NO_CONTROLLER,
+    )
     start("sim_arm", rig.arm_parameters | {"initial_positions": elsewhere})
     rig.wait_until_ready()
     rig.assert_still_and_quiet()

@@ -155,7 +155,7 @@ def test_the_tools_pose_and_twist_are_published(start, probe):
     assert poses[-1].header.frame_id == twists[-1].header.frame_id == "base_link"
     assert [position.x, position.y, position.z] == pytest.approx(goal[:3, 3], abs=1e-3)
     speeds = [message.twist.linear.y for message in twists if message.twist.linear.y > 0.01]
-    assert np.median(speeds) == pytest.approx(0.0475, rel=0.2)
+    assert np.median(speeds) == pytest.approx(0.05, rel=0.2)
 
 
 @pytest.mark.parametrize("command_type", ["trajectory", "position"])

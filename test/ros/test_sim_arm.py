@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Duration
+from control_msgs.msg import JointTrajectoryControllerState
 from hypothesis import given
 from hypothesis import strategies as st
-from rclpy.serialization import deserialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
@@ -15,12 +16,17 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from support.robots import ARMS
 from twist_tools import FrameTree, InvalidInputError
+from twist_tools.control import Trajectory
 from twist_tools.ros.common.tf_source import TF_STATIC_QOS
-from twist_tools.ros.messages.commands import read_trajectory
+from twist_tools.ros.messages.commands import (
+    read_controller_state,
+    read_trajectory,
+    trajectory_message,
+    write_command,
+)
 from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
-from twist_tools.ros.messages.trajectory_wire import encode_trajectory
 
-TIME = SimpleNamespace(seconds=lambda stamp: stamp / 1e9)
+TIME = SimpleNamespace(epoch=5 * 10**9, seconds=lambda stamp: stamp / 1e9 - 5)
 NAMES = st.lists(
     st.text(st.characters(min_codepoint=1, max_codepoint=0x3000)), min_size=1, unique=True
 )
@@ -32,22 +38,46 @@ def point(seconds=1, **fields):
 
 @given(NAMES, st.integers(1, 20))
 def test_rclpy_reads_the_trajectorys_bytes(names, count):
-    times = np.arange(count) * 0.3 - 0.1
-    positions, velocities = np.random.default_rng(0).normal(size=(2, count, len(names)))
-    data = encode_trajectory(5 * 10**9, names, times, positions, velocities)
-    message = deserialize_message(data, JointTrajectory)
+    tables = np.random.default_rng(0).normal(size=(3, count, len(names)))
+    trajectory = Trajectory(np.arange(count) * 0.3, *tables, start=-0.1)
+    message = deserialize_message(write_command(trajectory, names, TIME), JointTrajectory)
     assert message.joint_names == names and stamp_ns(message.header.stamp) == 4_900_000_000
-    read = read_trajectory(message, names[::-1], TIME, 0.0)
-    np.testing.assert_allclose(read.times, 5 + times)
-    assert (read.positions[:, ::-1] == positions).all()
-    assert (read.velocities[:, ::-1] == velocities).all()
+    assert message == trajectory_message(trajectory, names, TIME)
+    read = read_trajectory(message, names[::-1], TIME)
+    np.testing.assert_allclose(read.start + read.times, trajectory.times - 0.1, atol=1e-9)
+    assert (
+        np.array([read.positions, read.velocities, read.accelerations]) == tables[..., ::-1]
+    ).all()
 
 
-def test_points_from_before_a_simulators_start_are_left_out():
-    data = encode_trajectory(0, ["a"], [-0.1, 0, 0.1, 0.2], [[1], [2], [3], [4]], np.zeros((4, 1)))
-    message = deserialize_message(data, JointTrajectory)
-    assert stamp_ns(message.header.stamp) == 10**8
-    assert [entry.positions[0] for entry in message.points] == [3, 4]
+def test_a_trajectory_from_before_a_simulators_start_is_cut_short():
+    ramp = np.arange(4.0)[:, None]
+    trajectory = Trajectory(ramp[:, 0], ramp, np.ones((4, 1)), np.zeros((4, 1)), start=-6.5)
+    message = deserialize_message(write_command(trajectory, ["a"], TIME), JointTrajectory)
+    assert stamp_ns(message.header.stamp) == 1
+    assert [entry.positions[0] for entry in message.points] == pytest.approx([1.5, 2, 3])
+
+
+@given(NAMES, st.booleans())
+def test_a_controllers_state_is_read_from_its_bytes(names, tells_its_time):
+    q, v = np.random.default_rng(0).normal(size=(2, len(names)))
+    message = JointTrajectoryControllerState(joint_names=names)
+    message.header.stamp.sec = 7
+    message.reference = point(1, positions=q.tolist(), velocities=v.tolist(), effort=[1.0])
+    message.feedback = point(3 * tells_its_time, positions=v.tolist())
+    data = serialize_message(message)
+    state = read_controller_state(data, tuple(names[::-1]), TIME)
+    assert (state.positions == q[::-1]).all() and (state.velocities == v[::-1]).all()
+    assert (state.time, state.start, state.elapsed) == (2, -1 if tells_its_time else None, 1)
+    with pytest.raises(InvalidInputError, match="ends early"):
+        read_controller_state(data[:30], tuple(names), TIME)
+
+
+def test_two_arms_on_one_urdf_publish_only_their_own_joints(start, probe):
+    start("sim_arm", ARMS["baxter"].parameters)
+    moving = probe.collect(TFMessage, "/tf", 1)
+    children = {t.child_frame_id for t in probe.wait_for(lambda: moving)[0].transforms}
+    assert len(children) == 7 and all(child.startswith("right_") for child in children)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +94,7 @@ def test_points_from_before_a_simulators_start_are_left_out():
 def test_a_malformed_trajectory_is_refused(names, fields, words):
     message = JointTrajectory(joint_names=names, points=[point(**fields)])
     with pytest.raises(InvalidInputError, match=words):
-        read_trajectory(message, ["a", "b"], TIME, 0.0)
+        read_trajectory(message, ["a", "b"], TIME)
 
 
 def test_it_obeys_a_plain_trajectory_and_its_tf_matches_its_joint_states(start, probe):

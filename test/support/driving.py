@@ -19,48 +19,57 @@ def simulate(chain, q_start=(), command_type="trajectory", drive=None, **arm):
 
 
 def commands(simulation):
-    """Return the positions that were commanded at each step of one movement, with no gap in it."""
-    sent = [sample for sample in simulation.samples if sample.message is not None]
-    if isinstance(sent[0].message, Trajectory):
-        return np.array([sample.message.positions[-3] for sample in sent])
-    values = np.array([sample.message for sample in sent])
-    if simulation.driver.settings.command_type == "position":
+    """Return the positions that the controller commanded at each step."""
+    values = np.array([sample.command for sample in simulation.samples])
+    if simulation.driver.settings.command_type != "velocity":
         return values
-    return sent[0].q + values.cumsum(axis=0) / simulation.driver.settings.rate
+    return simulation.samples[0].q + values.cumsum(axis=0) / simulation.driver.settings.rate
+
+
+def quintic_jerks(trajectory):
+    """Return the jerks at both ends of each of a trajectory's pieces."""
+    h = np.diff(trajectory.times)[:, None]
+    q, v, a = trajectory.positions, trajectory.velocities, trajectory.accelerations
+    rise = 60 * np.diff(q, axis=0) / h**3
+    first = rise - (36 * v[:-1] + 24 * v[1:]) / h**2 - (9 * a[:-1] - 3 * a[1:]) / h
+    last = rise - (24 * v[:-1] + 36 * v[1:]) / h**2 - (3 * a[:-1] - 9 * a[1:]) / h
+    return np.vstack([first, last])
 
 
 def limits_passed(simulation):
-    """Return the names of the limits that any message passes. The steps must have been even."""
-    chain, settings = simulation.driver.chain, simulation.driver.settings
-    messages = [sample.message for sample in simulation.samples if sample.message is not None]
-    start = simulation.arm.settings.initial_positions or simulation.samples[0].q
+    """Return the names of the limits that the commands pass. The steps must have been even.
+
+    What the controller wrote is differenced, and each trajectory is checked at its own points too.
+    """
+    chain, settings, arm = simulation.driver.chain, simulation.driver.settings, simulation.arm
+    start = arm.settings.initial_positions or simulation.samples[0].q
     q = commands(simulation)
-    if settings.command_type == "trajectory":
-        points = np.vstack([np.column_stack(message) for message in messages])
-        dt, steps = np.diff(points[:, :1], axis=0), np.diff(points[:, 1:], axis=0)
-        within = dt[:, 0] > 0  # and not from one message to the next
-        q, v = np.hsplit(points[:, 1:], 2)
-        dq, dv = np.hsplit(steps[within] / dt[within], 2)
-        # A cubic's acceleration is greatest at one of its ends.
-        a = abs(dv) + 6 * abs(dq - (v[1:] + v[:-1])[within] / 2) / dt[within]
+    if settings.command_type == "velocity":
+        v = np.array([sample.command for sample in simulation.samples])
         at = q
-    elif settings.command_type == "position":
-        v = np.diff(q, axis=0) * settings.rate
-        a = np.diff(v, axis=0, append=0) * settings.rate
-        at = (q[1:] + q[:-1]) / 2
+        if arm.settings.sag or arm.speed_scaling < 1:  # it is not at ∫v then
+            q = np.array([sample.q for sample in simulation.samples])
+            at = q if arm.speed_scaling < 1 else at
     else:
-        v = np.array(messages)
-        a = np.diff(v, axis=0, prepend=0, append=0) * settings.rate
-        at = q
-        if simulation.arm.settings.sag or simulation.arm.speed_scaling < 1:  # it is not at ∫v then
-            q = np.array([sample.q for sample in simulation.samples if sample.message is not None])
-            at = q if simulation.arm.speed_scaling < 1 else at
+        v, at = np.diff(q, axis=0) * settings.rate, (q[1:] + q[:-1]) / 2
+    a = np.diff(v, axis=0) * settings.rate
+    jerk = np.diff(a, axis=0) * settings.rate
+    if sent := [s.message for s in simulation.samples if isinstance(s.message, Trajectory)]:
+        q, at = (np.vstack([x, *(message.positions for message in sent)]) for x in (q, at))
+        v = np.vstack([v, *(message.velocities for message in sent)])
+        a = np.vstack([a, *(message.accelerations for message in sent)])
+        jerk = np.vstack([jerk, *map(quintic_jerks, sent)])
+    if (
+        settings.command_type == "trajectory"
+    ):  # the tool is where the joints are, below by their sag
+        at = at - (simulation.samples[0].command - simulation.samples[0].q)
     unit = np.where(chain.prismatic, 0.25, 1.0)
     twists = (chain.jacobian(at) @ v[..., None])[..., 0]
-    slack = 1e-9 + 5 * simulation.arm.settings.noise  # a start at a limit is measured past it
+    slack = 1e-9 + 5 * arm.settings.noise  # a start at a limit is measured past it
     shares = {
         "speed": abs(v) / np.minimum(chain.velocity_limits, settings.max_joint_speed * unit),
         "acceleration": abs(a) / (settings.max_joint_acceleration * unit),
+        "jerk": abs(jerk) / (settings.max_joint_jerk * unit),
         "linear speed": np.linalg.norm(twists[:, :3], axis=1) / settings.max_linear_speed,
         "angular speed": np.linalg.norm(twists[:, 3:], axis=1) / settings.max_angular_speed,
     }

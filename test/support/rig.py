@@ -47,21 +47,21 @@ class Rig:
         self.wait_until_ready()
         self.commands = []
         self.command_subscription = probe.create_subscription(
-            *TOPICS[command_type], self.commands.append, 1000
+            *TOPICS[command_type][:2], self.commands.append, 1000
         )
 
     def wait_until_ready(self):
-        """Wait until the server gets as far as rehearsing a goal, which is one out of reach."""
+        """Wait until the server gets as far as planning a goal, which is one out of reach."""
         far = spatial.pose([100, 0, 0])
         replies = []
 
-        def rehearsed():
+        def planned():
             # Fast DDS drops a reply if the server has not yet discovered the client, so ask anew.
             replies.append(self.send(far))
             self.probe.spin_for(0.05)
             return any(r.done() and r.result().status == Status.OUT_OF_REACH for r in replies)
 
-        self.probe.wait_for(rehearsed, "the arm")
+        self.probe.wait_for(planned, "the arm")
         self.probe.wait_for(lambda: self.statuses, "a status")
 
     def q(self):

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _goals(chain: Chain) -> list[FloatArray]:
     """Return poses that any arm can reach: those of joint positions near where it starts."""
-    from twist_tools.control.arm import bent_pose
+    from twist_tools.control.simulation import bent_pose
 
     turns = 2.0 * np.arange(3)[:, None] + np.arange(chain.dof)
     q = bent_pose(chain) + np.where(chain.prismatic, 0.02, 0.15) * np.cos(turns)

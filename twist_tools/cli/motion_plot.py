@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from twist_tools.control import Motion, Simulation
-from twist_tools.control.rehearsal import Plan
+from twist_tools.control import GoalHandle, Simulation
 from twist_tools.errors import InvalidInputError, TwistToolsError
 from twist_tools.kinematics import Chain
+from twist_tools.planning import Plan
 from twist_tools.spatial import FloatArray
 
 
-def plot_motion(simulation: Simulation, motion: Motion, plan: Plan, file: str) -> None:
-    """Draw the path, both errors and the joints. For a refused goal, draw its rehearsal."""
+def plot_motion(simulation: Simulation, motion: GoalHandle, plan: Plan, file: str) -> None:
+    """Draw the path, both errors and the joints. For a refused goal, draw how far planning got."""
     if find_spec("matplotlib") is None:
         raise TwistToolsError("a plot needs matplotlib; install it with pip or apt")
     from matplotlib.figure import Figure
 
     chain, goal = simulation.driver.chain, motion.goal
-    if plan.refusal:
-        q, x, label = plan.points, np.arange(len(plan.points)), "step of the rehearsal"
+    if not plan.success:
+        q, x, label = plan.path, np.arange(len(plan.path)), "point of the path"
     else:
         q = np.array([sample.q[: chain.dof] for sample in simulation.samples])
         x, label = np.array([sample.time for sample in simulation.samples]), "time (s)"

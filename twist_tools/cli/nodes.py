@@ -31,6 +31,8 @@ def run(name: str) -> None:
         run_node(getattr(module, name.title().replace("_", "")))
     except TwistToolsError as error:
         sys.exit(f"{name}: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{name}: {error}; install what it depends on, with rosdep")
     except KeyboardInterrupt:  # while importing, before the node has its own handler
         pass
 

@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from twist_tools.control import ArmSettings, DriveSettings, Simulation
-    from twist_tools.control.goal import span
+    from twist_tools.planning.goal import span
 
     chain = chain_from(arguments)
     T_base_goal, position_only = goal_from(arguments)
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     assert motion.outcome
     print(f"{motion.outcome.status.name}: {motion.outcome.message}")
-    if (plan := motion.plan) and not plan.refusal:
+    if (plan := motion.plan) and plan.success:
         way = "in joint space" if plan.reconfigured else "on the straight line"
         print(f"  path      {way}, for {simulation.now:.2f} s")
         print(f"  off line  {span(plan.position_deviation, plan.orientation_deviation)} at most")

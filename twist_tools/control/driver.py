@@ -1,27 +1,32 @@
 """Who may move the arm, and when it must stop."""
 
 import math
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Executor, Future
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twist_tools.control.command import Command
-from twist_tools.control.goal import Goal, Outcome
-from twist_tools.control.motion import Motion, Pursuit
-from twist_tools.control.movement import Movement, StraightStop
-from twist_tools.control.outputs import OUTPUTS, JointOrder, Message
-from twist_tools.control.path import PathFollower
-from twist_tools.control.rehearsal import rehearse
+from twist_tools.control.evidence import ControllerState, Judge, Start
+from twist_tools.control.evidence.judge import UNMOVED
+from twist_tools.control.execution import Execution
+from twist_tools.control.goals import GoalHandle, GoalTracker
+from twist_tools.control.joint_order import JointOrder
+from twist_tools.control.modes import GOALS, STREAMS, TRANSITIONS, Mode
+from twist_tools.control.outputs import OUTPUTS, Message
 from twist_tools.control.servo import Servo
 from twist_tools.control.settings import DriveSettings
-from twist_tools.control.stance import Stance
+from twist_tools.control.step_clock import StepClock
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, Status
+from twist_tools.kinematics._forward import checked_pose, checked_vector
+from twist_tools.planning import Goal, Limits, Outcome, Plan, plan_goal
+from twist_tools.spatial import FloatArray
 
-RELEASE_TIME = 0.5  # s of silence that a stream owes after a stop
-STALL_TIME = 1.0  # s without headway after which the arm counts as blocked
-TIME_JUMP = 0.5  # s; a longer way forward between two calls is a jump, as is any way back
+RELEASE_TIME = 0.5  # after a stop, a stream must pause this long (s)
+REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
+MAX_QUEUED = 50  # goals that wait to be planned
 
 STOP = Outcome(Status.STOPPED, "stopped on request")
 CANCELLED = Outcome(Status.STOPPED, "cancelled")
@@ -31,85 +36,103 @@ SILENCE = Outcome(Status.STOPPED, "the stream fell silent")
 class Driver:
     """The closed loop. It knows no clock: `now` is in seconds, the same clock for every call.
 
-    Call `observe` with each joint state, and `step` at `settings.rate`, also while idle. Send what
-    `step` returns to the controller; it is None whenever there is nothing to command.
+    Call `observe` with each joint state, `observe_controller` with each state of a trajectory
+    controller that has them, and `step` at `settings.rate`, also while idle. Send what `step`
+    returns to the controller; it is None whenever there is nothing new to command.
+
+    Goals are planned on `planner`, an executor; without one, within `move_to` or `step`.
     """
 
-    def __init__(self, chain: Chain, settings: DriveSettings | None = None) -> None:
+    def __init__(
+        self, chain: Chain, settings: DriveSettings | None = None, planner: Executor | None = None
+    ) -> None:
         self.chain = chain
-        self.settings = DriveSettings.or_default(settings)
-        self.order = JointOrder(chain, self.settings.controller_joints)
-        self.command = Command(chain, self.settings)
-        self.stance = Stance(self.command, self.order.state_names, self.settings)
-        self.movement: Movement | None = None
+        self.execution: Execution | None = None
         self.last = Outcome(Status.SUCCESS, "")
         """How the last goal or stream ended, or why it was refused."""
-        self._output_type = OUTPUTS[self.settings.command_type]
-        self._max_trim = self.settings.max_trim if self._output_type.holds_position else 0.0
-        self._ending: tuple[Motion, Outcome] | None = None  # told when the arm is at rest
-        self.fault: Outcome | None = None  # what the movement is ending on
-        self._stream = ""  # "jogging" or "following", while a Servo is the law
+        self.fault: Outcome | None = None
+        """What the execution is ending on."""
+        self.veto: Callable[[bool], Outcome | None] = lambda is_stream: None
+        """Returns why nothing may start now, for causes that only the caller knows."""
+        self._mode = Mode.IDLE
+        self._planner = planner
+        self._queue: deque[GoalHandle] = deque()  # the first is being planned
+        self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
         self._heard = -math.inf  # when a stream last asked for motion
         self._locked_out = False
-        self._now: float | None = None
-        self._longest_gap = max(TIME_JUMP, self.settings.joint_state_timeout)
+        self.configure(DriveSettings.or_default(settings))
+
+    def configure(self, settings: DriveSettings) -> None:
+        """Take other settings while idle, as for another controller. It observes the arm anew."""
+        if self.execution:
+            raise InvalidInputError("the settings cannot change while the arm is being driven")
+        self.order = JointOrder(self.chain, settings.controller_joints)
+        self.settings, self.limits = settings, Limits(self.chain, settings)
+        self.judge = Judge(self.chain, self.order, settings)
+        self._output_type = OUTPUTS[settings.command_type]
+        self._clock = StepClock(settings, self._output_type.needs_every_step)
+        for handle in self._queue:
+            handle.plan = handle.planning = None
 
     @property
-    def state(self) -> str:
-        """One of idle, moving, settling, jogging, following and stopping."""
-        if not self.movement:
-            return "idle"
-        law = self.movement.law
-        if isinstance(law, Pursuit):
-            return "settling" if law.settling else "moving"
-        return self._stream or "stopping"
+    def state(self) -> Mode:
+        return self._mode
 
     @property
     def held_back_by(self) -> str:
         """What slows the motion, if anything does."""
-        if not self.movement:
+        if not (execution := self.execution):
             return ""
-        law = self.movement.law
-        obstacle = law.held_back_by if isinstance(law, Servo) else ""
-        return obstacle or ("the arm" if self.movement.monitor.pace < 1.0 else "")
+        if execution.servo and execution.servo.held_back_by:
+            return execution.servo.held_back_by
+        return "the arm" if execution.output.is_held_back else ""
 
-    def observe(self, positions: ArrayLike, now: float) -> None:
-        """Take the measured positions of `order.state_names`."""
+    def observe(self, positions: ArrayLike, now: float, stamp: float | None = None) -> None:
+        """Take the measured positions of `order.state_names`, and their time on the arm's clock."""
         self._tell_time(now)
         measured = np.array(positions, dtype=float)
         if measured.shape != (count := len(self.order.state_names),):
             raise InvalidInputError(f"positions has shape {measured.shape}; expected ({count},)")
-        self.stance.observe(measured, now)
-        if not (movement := self.movement):
+        if stamp is not None:
+            self.judge.controller.note_stamp(stamp, now)
+        is_believed = self.judge.observe(measured, now)
+        if not (execution := self.execution):
             return
-        if fault := self.stance.fault(now):
-            self.fail(fault)
+        if not is_believed:
+            self.fail(self.judge.state_fault(now) or STOP)
             return
-        movement.observe(measured[: self.chain.dof], now)
-        law = movement.law
-        if isinstance(law, Pursuit):
-            outcome = law.judge(movement.monitor.measured, now)
-            if outcome and outcome.success:
-                self._end(outcome)
-            elif outcome:
-                self.fail(outcome, retreat=movement.monitor.pace < 1.0)
+        execution.tracking.observe(measured, now, now - execution.stepped)
+        if execution.tracker and (
+            outcome := execution.tracker.observe(execution.tracking.measured, now)
+        ):
+            self._end(outcome)
+
+    def observe_controller(self, state: ControllerState, now: float) -> None:
+        """Take a trajectory controller's state, which is the truth about what it commands."""
+        self._tell_time(now)
+        self.judge.controller.observe(state, now)
+        if self.execution:
+            self.execution.output.observe_controller(state)
 
     def step(self, now: float) -> Message | None:
         """Return the message for the controller, if there is one."""
         self._tell_time(now)
-        if not (movement := self.movement):
+        dt = self._clock.step(now)
+        self._serve_goals(now)
+        if not (execution := self.execution) or not dt:
             return None
-        if movement.is_over:
-            if movement.output.holds_position:
-                self.stance.leave(movement.output.offset)
-            self._let_go()
+        if self._mode is Mode.STOPPING and execution.is_over(now):
+            self._let_go(execution.output.hold)
             return None
-        self._supervise(movement, now)
         try:
-            return movement.step(now)
+            self._supervise(execution, now)
+            if outcome := execution.step(now, dt):
+                self.fail(outcome) if self._mode is Mode.SETTLING else self._end(outcome)
+            elif self._mode is Mode.MOVING and execution.tracker and execution.tracker.is_played:
+                self._enter(Mode.SETTLING)
+            return execution.message(dt)
         except Exception as error:
             self.fail(Outcome(Status.STOPPED, f"internal error: {error!r}"))
-            movement.braking = None
             raise
 
     def move_to(
@@ -121,34 +144,21 @@ class Driver:
         orientation_tolerance: float | None = None,
         position_only: bool = False,
         allow_reconfigure: bool = False,
-    ) -> Motion:
-        """Rehearse a goal and, unless it is refused, start for it. A refusal changes nothing."""
-        self._tell_time(now)
+    ) -> GoalHandle:
+        """Plan a goal and, unless it is refused, start for it. A refusal changes nothing."""
         goal = Goal(
-            np.array(T_base_goal),
+            checked_pose(T_base_goal, "T_base_goal"),
             position_tolerance or self.settings.goal_position_tolerance,
             orientation_tolerance or self.settings.goal_orientation_tolerance,
             position_only,
             allow_reconfigure,
         )
-        motion = Motion(goal)
-        refusal = self._obstacle(now)
-        if not refusal and self._stream:
-            refusal = Outcome(Status.PREEMPTED, "a stream is driving the arm; stop it first")
-        if not refusal:
-            braking = self._stop_before_goal()
-            motion.plan = plan = rehearse(
-                self.command, braking.rest_position(), goal, self._max_trim
-            )
-            refusal = plan.refusal
-        if refusal:
-            self.last = refusal
-            self._conclude(motion, refusal)
-            return motion
-        pursuit = Pursuit(self.command, motion, plan, self._max_trim, self._output_type.proof_time)
-        movement = self._take_over(now, "a new goal")
-        movement.braking, movement.law = braking if self.command.braking_time else None, pursuit
-        return motion
+        self._tell_time(now)
+        self._queue.append(handle := GoalHandle(goal, now))
+        if len(self._queue) > MAX_QUEUED:
+            self._refuse(self._queue[1], Outcome(Status.PREEMPTED, "newer goals crowded it out"))
+        self._serve_goals(now)
+        return handle
 
     def jog(
         self,
@@ -157,139 +167,220 @@ class Driver:
         *,
         in_tool_axes: bool = False,
         pivot: ArrayLike = (0.0, 0.0, 0.0),
+        stamp: float | None = None,
     ) -> Outcome | None:
         """Move with a twist in the base's or the tool's axes, at a point in the tool's frame.
 
-        It lasts for `stream_timeout`. A zero twist is silence. Return why it is refused, if it is.
+        It lasts for `stream_timeout`. A zero twist is silence, and so is one that raises. `stamp`
+        is when it was made. Return why it is refused, if it is.
         """
-        if not np.any(twist):
-            if self._stream == "jogging":
+        twist, pivot = checked_vector(twist, "twist", 6), checked_vector(pivot, "pivot", 3)
+        if not twist.any():
+            if self._mode is Mode.JOGGING:
                 self._end(SILENCE)
             return None
-        return self._steer("jogging", now, lambda servo: servo.jog(twist, in_tool_axes, pivot))
+        return self._steer(Mode.JOGGING, now, stamp, lambda s: s.jog(twist, in_tool_axes, pivot))
 
-    def follow(self, T_base_target: ArrayLike, now: float) -> Outcome | None:
+    def follow(
+        self, T_base_target: ArrayLike, now: float, *, stamp: float | None = None
+    ) -> Outcome | None:
         """Head for a target for `stream_timeout`. Return why it is refused, if it is."""
-        return self._steer("following", now, lambda servo: servo.follow(T_base_target))
+        target = checked_pose(T_base_target, "T_base_target")
+        return self._steer(Mode.FOLLOWING, now, stamp, lambda servo: servo.follow(target))
 
-    def refuse_stream(self, kind: str, refusal: Outcome, now: float) -> None:
-        """Note a "jogging" or "following" message that cannot be used. It is not silence."""
-        if self._stream == kind:
+    def refuse_stream(self, kind: Mode, refusal: Outcome, now: float) -> None:
+        """Note a message of a stream that cannot be used. It is not silence."""
+        if self._mode == kind:
             self.stop(refusal)
-        elif not self._stream:
+        elif self._mode not in STREAMS:
             self._heard = now
             if not self._locked_out:  # or else what stopped the arm would go untold
                 self.last = refusal
 
     def stop(self, outcome: Outcome = STOP) -> None:
-        """Brake and hold. A stream must then be silent for a while before it counts again."""
-        self._locked_out = True
-        if self._now is not None:
-            self._heard = self._now
+        """Brake and hold, and refuse the goals that wait. A stream must then pause."""
+        self._locked_out, self._heard = True, self._clock.now
+        while self._queue:
+            self._refuse(self._queue[0], outcome)
         self._end(outcome)
 
-    def cancel(self, motion: Motion) -> None:
-        """Brake and hold, if that motion is still under way."""
-        law = self.movement and self.movement.law
-        if isinstance(law, Pursuit) and law.motion is motion:
+    def cancel(self, handle: GoalHandle) -> None:
+        """Brake and hold, if that goal is under way; withdraw it, if it waits."""
+        tracker = self.execution and self.execution.tracker
+        if handle in self._queue:
+            self._refuse(handle, CANCELLED)
+        elif tracker and tracker.handle is handle:
             self._end(CANCELLED)
 
-    def fail(self, fault: Outcome, *, retreat: bool = False) -> None:
+    def fail(self, fault: Outcome) -> None:
         """Stop on a fault, and refuse to move again until the arm is at rest."""
-        if self.movement and not self.fault:
-            self.fault = fault
-            self.movement.trusts_states = False
-            self.movement.retreats = retreat and self.movement.output.holds_position
+        if self.execution and not self.fault:
+            self.fault, behind = fault, self.execution.tracking.speed_scale < 1.0
             self.stop(fault)
+            self.execution.distrust(retreat=behind and fault.status == Status.TRACKING_ERROR)
+
+    def lose_controller(self, fault: Outcome) -> None:
+        """Command no more, because the controller has refused, given up or gone.
+
+        This cause replaces any that was found before, as it is the controller's own.
+        """
+        if self.execution:
+            self.execution.output.fault = fault
+            self.fail(fault)
+            self.restate_fault(fault)
+
+    def restate_fault(self, fault: Outcome) -> None:
+        """Replace the cause of the stop that is under way with one that is better known."""
+        self.fault = self.last = fault
+        self._ending = self._ending and (self._ending[0], fault)
 
     def abandon(self, fault: Outcome) -> Message | None:
         """Let go at once, when there is no time in which to brake. Send what it returns."""
-        if not (movement := self.movement):
+        if not (execution := self.execution):
+            self.stop(fault)
             return None
         self.fail(fault)
-        self._let_go()
-        return movement.output.last_word()
+        message = execution.output.last_word()
+        self._let_go(None)
+        return message
+
+    def _enter(self, mode: Mode) -> None:
+        assert mode in TRANSITIONS[self._mode], f"no transition from {self._mode} to {mode}"
+        self._mode = mode
 
     def _tell_time(self, now: float) -> None:
-        before, self._now = self._now, now
-        if before is None or 0.0 <= now - before <= self._longest_gap:
-            return
-        self._heard = now
-        self.fail(Outcome(Status.STOPPED, f"time jumped by {now - before:+.3f} s"))
-        if self.movement and now < before:
-            self.movement.set_clock(now)
+        if jump := self._clock.tell(now):
+            self._heard = now
+            self.judge.controller.forget_clock()
+            fault = Outcome(Status.STOPPED, f"time jumped by {jump:+.3f} s")
+            if self.execution:
+                self.execution.output.advance(now, max(jump, 0.0) * self._clock.jumps_pass)
+            self.fail(fault) if self.execution else self.stop(fault) if self._queue else None
 
-    def _supervise(self, movement: Movement, now: float) -> None:
-        monitor = movement.monitor
-        if fault := self.stance.fault(now):
+    def _supervise(self, execution: Execution, now: float) -> None:
+        fault = execution.output.fault or self.judge.silence(now)
+        if fault and fault.status == Status.NO_CONTROLLER:
+            execution.output.fault = fault
+        if fault := fault or self._clock.fault() or self.judge.tracking_fault():
             self.fail(fault)
-        elif monitor.worst > self.settings.max_tracking_error or monitor.stalled_for > STALL_TIME:
-            name = self.chain.joint_names[monitor.worst_joint]
-            error = monitor.worst * self.command.unit[monitor.worst_joint]
-            cause = "is the arm blocked, or its controller inactive or refusing the commands?"
-            text = f"joint {name!r} is {error:.3f} from its command and does not follow: {cause}"
-            self.fail(Outcome(Status.TRACKING_ERROR, text), retreat=True)
-        elif self._stream and now - self._heard > self.settings.stream_timeout:
+        elif self._mode in STREAMS and now - self._heard > self.settings.stream_timeout:
             self._end(SILENCE)
 
-    def _obstacle(self, now: float) -> Outcome | None:
-        """Return why nothing may start now, if so. An idle command is put where the arm is."""
+    def _refusal(self, now: float, is_stream: bool) -> Outcome | None:
+        """Return why nothing may start now, if so."""
         if self.fault:
             return Outcome(self.fault.status, f"still stopping, because {self.fault.message}")
-        if fault := self.stance.fault(now):
-            return fault
-        return None if self.movement else self.stance.resume()
+        refusal = self.veto(is_stream) or self.judge.state_fault(now) or self._clock.fault()
+        return refusal or (None if self.execution else self.judge.other_client(now))
 
-    def _stop_before_goal(self) -> PathFollower | StraightStop:
-        """Return a way to bring the command to rest, of which the end is known beforehand."""
-        law = self.movement and (self.movement.braking or self.movement.law)
-        if isinstance(law, Pursuit) and not law.settling:
-            return law.path
-        return law if isinstance(law, PathFollower) else StraightStop(self.command)
+    def _serve_goals(self, now: float) -> None:
+        """Take the waiting goals in turn, each as far as it can go now."""
+        while self._queue:
+            handle = self._queue[0]
+            if handle.planning and not handle.planning.done():
+                return
+            if handle.planning:
+                handle.plan = plan = handle.planning.result()
+                if not plan.success:
+                    self._refuse(handle, Outcome(plan.status, plan.message))
+                    continue
+            refusal = self._refusal(now, is_stream=False)
+            if not refusal and self._mode in STREAMS:
+                refusal = Outcome(Status.PREEMPTED, "a stream is driving the arm; stop it first")
+            if not (refusal or self.execution):
+                refusal = self.judge.unrest()
+                if refusal and now - handle.requested < REST_WAIT:
+                    return
+            start = refusal or (None if self.execution else self.judge.start(now))
+            if isinstance(start, Outcome):
+                self._refuse(handle, start)
+            elif handle.plan:
+                self._accept(self._queue.popleft(), start, now)
+            else:
+                handle.planning = self._plan(*self._planning_start(start), handle.goal)
 
-    def _steer(self, kind: str, now: float, aim: Callable[[Servo], None]) -> Outcome | None:
+    def _planning_start(self, start: Start | None) -> tuple[Limits, FloatArray]:
+        """Return the limits of a new plan, and where the command will be at rest for it."""
+        if start:
+            limits = self._output_type.limits_from(self.limits, start)
+            return limits, start.measured[: self.chain.dof]
+        assert self.execution
+        setpoint = self.execution.output.setpoint.copy()
+        setpoint.brake(self.execution.output.fixed_knot())
+        return setpoint.limits, setpoint.end
+
+    def _plan(self, limits: Limits, q_start: FloatArray, goal: Goal) -> Future[Plan]:
+        max_trim = self.settings.max_trim * self._output_type.holds_position
+        if self._planner:
+            return self._planner.submit(plan_goal, limits, q_start, goal, max_trim)
+        planned: Future[Plan] = Future()
+        planned.set_result(plan_goal(limits, q_start, goal, max_trim))
+        return planned
+
+    def _accept(self, handle: GoalHandle, start: Start | None, now: float) -> None:
+        assert handle.plan
+        if start:  # noise in the joint states is no reason to plan again
+            planned = np.append(handle.plan.path[0], start.measured[self.chain.dof :])
+            if (abs(planned - start.measured) < UNMOVED * self.order.units).all():
+                start = Start(planned, np.where(start.hold == start.measured, planned, start.hold))
+        execution = self._take_over(Mode.MOVING, "a new goal", start, now)
+        execution.take_over(
+            tracker=GoalTracker(handle, execution.output, self.judge, self._plan, self.settings)
+        )
+
+    def _steer(
+        self, kind: Mode, now: float, stamp: float | None, aim: Callable[[Servo], None]
+    ) -> Outcome | None:
         self._tell_time(now)
-        if self._stream not in ("", kind):
-            return Outcome(Status.PREEMPTED, f"the arm is {self._stream} for the other stream")
+        if self._mode in STREAMS and self._mode is not kind:
+            return Outcome(Status.PREEMPTED, f"the arm is {self._mode} for the other stream")
+        if stamp is not None and not abs(now - stamp) <= self.settings.max_command_age:
+            age = f"the message's stamp is {stamp - now:+.3f} s from now, past max_command_age"
+            return Outcome(Status.INVALID_REQUEST, age)
         self._locked_out &= now - self._heard < RELEASE_TIME
         self._heard = now
         if self._locked_out:
-            silence = f"after a stop, a stream must be silent for {RELEASE_TIME:g} s"
-            return Outcome(Status.STOPPED, silence)
-        if self.movement and isinstance(self.movement.law, Servo):
-            aim(self.movement.law)
+            pause = f"after a stop, a stream must be silent for {RELEASE_TIME:g} s"
+            return Outcome(Status.STOPPED, pause)
+        if self.execution and self.execution.servo:
+            aim(self.execution.servo)
             return None
-        if refusal := self._obstacle(now):
-            return refusal
-        aim(servo := Servo(self.command))
-        movement = self._take_over(now, "a stream")
-        movement.braking, movement.law, self._stream = None, servo, kind
+        start: Start | Outcome | None = self._refusal(now, is_stream=True)
+        if not (start or self.execution):
+            start = self.judge.unrest() or self.judge.start(now)
+        if isinstance(start, Outcome):
+            return start
+        execution = self._take_over(kind, "a stream", start, now)
+        aim(servo := Servo(execution.output.setpoint))
+        execution.take_over(servo=servo)
         return None
 
-    def _take_over(self, now: float, successor: str) -> Movement:
-        """End whatever is under way and tell its caller, or else begin a movement."""
-        if not self.movement:
-            output = self._output_type(
-                self.command, self.settings, self.order, self.stance.take_hold()
-            )
-            self.movement = Movement(self.command, output, self.settings, now)
+    def _take_over(self, mode: Mode, successor: str, start: Start | None, now: float) -> Execution:
+        """End whatever is under way and tell its caller, or else begin an execution."""
+        if start:
+            output = self._output_type(self.limits, start, self.order, self.judge, self.settings)
+            self.execution = Execution(output, self.judge, self.settings.arm_lag, now)
         self._end(Outcome(Status.PREEMPTED, f"{successor} took over"))
         self._tell_caller()
-        return self.movement
+        self._enter(mode)
+        assert self.execution
+        return self.execution
 
     def _end(self, outcome: Outcome) -> None:
-        """Have the law that is steering, if any, bring the command to rest."""
-        if not (movement := self.movement) or not (law := movement.law):
+        """Bring the command to rest, if a goal or a stream is driving it."""
+        execution = self.execution
+        if not execution or self._mode not in GOALS | STREAMS:
             return
-        if isinstance(law, Pursuit):
-            self._ending = (law.motion, outcome)
-            movement.braking = self._stop_before_goal()
-        else:
-            movement.braking = law
-        movement.law, self._stream, self.last = None, "", outcome
+        self._enter(Mode.STOPPING)
+        self.last = outcome
+        if execution.tracker:
+            self._ending = (execution.tracker.handle, outcome)
+        execution.slow_down() if outcome is SILENCE else execution.brake()
 
-    def _let_go(self) -> None:
-        self.movement = self.fault = None
+    def _let_go(self, hold: FloatArray | None) -> None:
+        self._enter(Mode.IDLE)
+        self.execution = self.fault = None
+        self.judge.end(hold)
         self._tell_caller()
 
     def _tell_caller(self) -> None:
@@ -297,9 +388,14 @@ class Driver:
             self._conclude(*self._ending)
             self._ending = None
 
-    def _conclude(self, motion: Motion, outcome: Outcome) -> None:
-        if self.stance.positions is not None:
-            motion.q = self.stance.positions[: self.chain.dof]
-            errors = motion.goal.errors(self.chain.pose(motion.q))
-            motion.position_error, motion.orientation_error = errors
-        motion.outcome = outcome
+    def _refuse(self, handle: GoalHandle, refusal: Outcome) -> None:
+        self._queue.remove(handle)
+        self.last = refusal
+        self._conclude(handle, refusal)
+
+    def _conclude(self, handle: GoalHandle, outcome: Outcome) -> None:
+        if self.judge.positions is not None:
+            handle.q = self.judge.positions[: self.chain.dof]
+            errors = handle.goal.errors(self.chain.pose(handle.q))
+            handle.position_error, handle.orientation_error = errors
+        handle.outcome = outcome

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from twist_tools.planning import LimitSettings
 from twist_tools.settings import Settings, setting
 
 
@@ -22,18 +23,10 @@ class ControllerSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DriveSettings(ControllerSettings):
+class DriveSettings(ControllerSettings, LimitSettings):
     """The closed loop. For a prismatic joint, each figure in radians counts as a quarter in m."""
 
     rate: float = setting(100.0, "Rate of the control loop (Hz).", limits=(50, 1000))
-    max_linear_speed: float = setting(0.25, "The tool's top speed (m/s).", limits=(0.001, 5))
-    max_angular_speed: float = setting(1.0, "The tool's top rate (rad/s).", limits=(0.01, 10))
-    max_joint_speed: float = setting(
-        1.5, "Any joint's top speed, unless the URDF gives less (rad/s).", limits=(0.01, 10)
-    )
-    max_joint_acceleration: float = setting(
-        4.0, "Any joint's acceleration, unless the URDF gives less (rad/s²).", limits=(0.5, 50)
-    )
     goal_position_tolerance: float = setting(
         1e-3,
         "Distance within which a motion has arrived, unless its request says (m).",
@@ -61,6 +54,11 @@ class DriveSettings(ControllerSettings):
     )
     stream_timeout: float = setting(
         0.25, "Time without a twist or a target after which it is stopped (s).", limits=(0.01, 5)
+    )
+    max_command_age: float = setting(
+        1.0,
+        "How far a twist's or a target's stamp may be from now; a zero stamp is now (s).",
+        limits=(0.01, 1e10),
     )
 
 

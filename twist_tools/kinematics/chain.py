@@ -154,12 +154,17 @@ class Chain:
 
     def singularity(self, q: ArrayLike, axes: str = "sxyz") -> SingularityReport:
         """Report how near the arm is to a singularity and, apart from that, its Euler angles."""
-        J = self.jacobian(q)
-        size = self.reach.size
-        unitless = J * np.where(self.prismatic, size, 1.0)
-        unitless[..., :3, :] /= size
         E = spatial.euler_rate_matrix(self.euler_angles(q, axes), axes)
-        return report_singularity(J, unitless, E)
+        return report_singularity(self.jacobian(q), self.unitless_singular_values(q), E)
+
+    def unitless_singular_values(self, q: ArrayLike, rows: int = 6) -> FloatArray:
+        """Return those of the Jacobian's first rows, with lengths in units of the arm's size.
+
+        The last is the measure of how near the arm is to a singularity.
+        """
+        J = self.jacobian(q) * np.where(self.prismatic, self.reach.size, 1.0)
+        J[..., :3, :] /= self.reach.size
+        return np.asarray(np.linalg.svd(J[..., :rows, :], compute_uv=False), float)
 
 
 def _frozen(values: Iterable[Any]) -> NDArray[Any]:

@@ -41,10 +41,9 @@ class SingularityReport:
     """Whether the Euler angles are at gimbal lock, which says nothing about the arm."""
 
 
-def report_singularity(J: FloatArray, unitless: FloatArray, E: FloatArray) -> SingularityReport:
-    """Report on a Jacobian, the same in units of the arm's size, and an Euler rate matrix."""
+def report_singularity(J: FloatArray, scaled: FloatArray, E: FloatArray) -> SingularityReport:
+    """Report on a Jacobian, its unitless singular values, and an Euler rate matrix."""
     directions, values, _ = np.linalg.svd(J, full_matrices=False)
-    scaled = np.linalg.svd(unitless, compute_uv=False)
     determinant = np.linalg.det(E)
     with np.errstate(divide="ignore", invalid="ignore"):
         condition_number = np.fmin(values[..., 0] / values[..., -1], np.inf)

@@ -3,17 +3,22 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from twist_tools.control import Driver, DriveSettings, Outcome
+from twist_tools.control import Driver, Outcome
 from twist_tools.control.outputs import Message
+from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, Status
+from twist_tools.ros.clik_server.controller.link import Link
+from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
-from twist_tools.ros.messages.commands import TOPICS, NodeTime, require_joint_order, write_command
+from twist_tools.ros.messages.commands import NodeTime, require_joint_order
 from twist_tools.settings import Settings, setting
 
 SHUTDOWN = Outcome(Status.STOPPED, "the node is shutting down")
@@ -37,33 +42,45 @@ class ControlLoop:
     def __init__(
         self,
         node: Node,
-        settings: DriveSettings,
+        selection: Selection,
         clock_settings: ClockSettings,
         chain: Chain,
         joint_states: JointStates,
     ) -> None:
-        require_joint_order(settings, chain)
-        self.driver = Driver(chain, settings)
+        settings = selection.attachment.settings
+        if not selection.chooses:
+            require_joint_order(settings, chain)
+        self.driver = Driver(chain, settings, planner=ThreadPoolExecutor(1))
+        self.driver.veto = self._veto
         self.time = NodeTime(node)
         self.listeners: list[Callable[[], None]] = []
         self.measured_at = 0.0  # the time of the driver's joint states, by their stamp if any
+        self._node, self._selection, self._joint_states = node, selection, joint_states
         self._max_clock_offset = clock_settings.max_clock_offset
-        self._joint_states = joint_states
         self._observed = -math.inf  # the steady time since which every joint was heard of
         self._clock_seen = (math.nan, 0.0)  # the ROS time, and the steady time when it was new
         self._exit_by = math.inf
-        self._log = node.get_logger()
         self._logged: Outcome | None = None
-        self._publisher = node.create_publisher(*TOPICS[settings.command_type], 10)
+        self._attached: Attachment | None = None
+        self._links: dict[tuple[str, str, str], Link] = {}  # each that has been used
+        self._link: Link | None = None
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer: Any = None
+        self._attach()
         joint_states.listeners.append(self._observe)
-        node.get_logger().info(
-            f"commands go to {self._publisher.topic_name}, for at most "
-            f"{settings.max_linear_speed:g} m/s and {settings.max_angular_speed:g} rad/s"
-        )
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        node.create_timer(1.0 / settings.rate, self._step, clock=steady)
+        selection.directory.listeners.append(self._note_inactive)
+        node.create_timer(POLL_PERIOD, self._poll, clock=self._steady)
 
-    def obstacle(self) -> Outcome | None:
+    def wind_down(self) -> bool:
+        """Stop for good, and return whether the arm is at rest."""
+        if self._exit_by == math.inf:
+            self._exit_by = time.monotonic() + WIND_DOWN_TIMEOUT - 0.5
+            self.driver.stop(SHUTDOWN)
+        if time.monotonic() > self._exit_by:
+            self._send(self.driver.abandon(SHUTDOWN))
+        return not self.driver.execution
+
+    def _veto(self, is_stream: bool) -> Outcome | None:
         """Return why nothing may start now, as far as the driver cannot know."""
         if self._exit_by < math.inf:
             return SHUTDOWN
@@ -82,25 +99,57 @@ class ControlLoop:
                 f"the joint states' stamps are {offset:+.3f} s from this node's clock: give both "
                 "the same use_sim_time, and synchronise the machines",
             )
-        return self._no_controller()
+        if not self.driver.execution:
+            self._select()
+        if self._selection.problem or not self._link:
+            return Outcome(Status.NO_CONTROLLER, self._selection.problem)
+        return self._link.refusal(is_stream)
 
-    def wind_down(self) -> bool:
-        """Stop for good, and return whether the arm is at rest."""
-        if self._exit_by == math.inf:
-            self._exit_by = time.monotonic() + WIND_DOWN_TIMEOUT - 0.5
-            self.driver.stop(SHUTDOWN)
-        if time.monotonic() > self._exit_by:
-            self._publish(self.driver.abandon(SHUTDOWN))
-        return not self.driver.movement
+    def _poll(self) -> None:
+        self._selection.poll(is_idle=not self.driver.execution)
+        self._select()
 
-    def _no_controller(self) -> Outcome | None:
-        if self._publisher.get_subscription_count():
-            return None
-        topic = self._publisher.topic_name
-        return Outcome(
-            Status.NO_CONTROLLER,
-            f"nothing subscribes to {topic}; remap it to the controller's topic",
+    def _select(self) -> None:
+        driver, selection = self.driver, self._selection
+        selection.update(driver.chain.joint_names, is_idle=not driver.execution)
+        if selection.attachment != self._attached:
+            try:
+                self._attach()
+            except InvalidInputError as error:  # the controller has a joint that the URDF lacks
+                selection.problem = f"{selection.attachment.controller} does not fit: {error}"
+        elif selection.is_lost and driver.execution and not driver.execution.output.fault:
+            self._note_inactive(selection.attachment.controller)
+
+    def _attach(self) -> None:
+        """Have the driver, the link and the timer suit the selected controller."""
+        to, node = self._selection.attachment, self._node
+        if self._attached:
+            self.driver.configure(to.settings)
+        if not self._attached or to.settings.rate != self._attached.settings.rate:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = node.create_timer(1.0 / to.settings.rate, self._step, clock=self._steady)
+        self._attached = to
+        if self._link:
+            self._link.is_used = False
+        if not to.topic:
+            return
+        key = (to.topic, to.controller, to.settings.command_type)
+        if key not in self._links:
+            self._links[key] = Link(node, to, self.driver, self.time, self._step)
+        self._link = self._links[key]
+        self._link.is_used = True
+        node.get_logger().info(
+            f"{to.settings.command_type} commands go to {to.topic} at {to.settings.rate:g} Hz, "
+            f"for at most {to.settings.max_linear_speed:g} m/s "
+            f"and {to.settings.max_angular_speed:g} rad/s"
         )
+
+    def _note_inactive(self, controller: str) -> None:
+        execution = self.driver.execution
+        if execution and self._attached and controller == self._attached.controller:
+            text = f"the controller {controller} was deactivated"
+            self.driver.lose_controller(Outcome(Status.NO_CONTROLLER, text))
 
     def _observe(self) -> None:
         """Pass the joint states on, each time that all of them have been renewed."""
@@ -113,25 +162,26 @@ class ControlLoop:
             self._observed, time.monotonic() - self.driver.settings.joint_state_timeout
         ):
             self._observed = oldest
-            now, stamp = self.time.now(), readings[0].stamp
-            self.measured_at = self.time.seconds(stamp) if stamp else now
-            self.driver.observe([reading.position for reading in readings], now)
+            now = self.time.now()
+            stamp = self.time.seconds(readings[0].stamp) if readings[0].stamp else None
+            self.measured_at = now if stamp is None else stamp
+            self.driver.observe([reading.position for reading in readings], now, stamp)
 
     def _step(self) -> None:
         driver, now = self.driver, self.time.now()
         if now != self._clock_seen[0]:
             self._clock_seen = (now, time.monotonic())
         elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:
-            self._publish(driver.abandon(STILL_CLOCK))
-        if driver.movement and (fault := self._no_controller()):
-            driver.fail(fault)
-        self._publish(driver.step(now))
+            self._send(driver.abandon(STILL_CLOCK))
+        self._send(driver.step(now))
+        if self._link:
+            self._link.supervise()
         if driver.fault and driver.fault is not self._logged:
-            self._log.error(f"stopping: {driver.fault.message}")
+            self._node.get_logger().error(f"stopping: {driver.fault.message}")
         self._logged = driver.fault
         for listener in self.listeners:
             listener()
 
-    def _publish(self, message: Message | None) -> None:
-        if message is not None:
-            self._publisher.publish(write_command(message, self.driver.order.names, self.time))
+    def _send(self, message: Message | None) -> None:
+        if message is not None and self._link:
+            self._link.send(message)

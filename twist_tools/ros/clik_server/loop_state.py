@@ -46,15 +46,15 @@ class LoopState:
             self._statuses.publish(
                 LoopStatus(
                     header=self._header(now),
-                    state=driver.state,
+                    state=driver.state.value,
                     held_back_by=driver.held_back_by,
-                    tracking_error=driver.movement.monitor.worst if driver.movement else 0.0,
+                    tracking_error=driver.execution.tracking.worst if driver.execution else 0.0,
                     status=int(driver.last.status),
                     message=driver.last.message,
                 )
             )
-        positions, time = driver.stance.positions, self._loop.measured_at
-        if positions is None or driver.stance.fault(now):
+        positions, time = driver.judge.positions, self._loop.measured_at
+        if positions is None or driver.judge.state_fault(now):
             self._before = None
         elif not self._before or time != self._before[0]:
             T_base_tool = driver.chain.pose(positions[: driver.chain.dof])

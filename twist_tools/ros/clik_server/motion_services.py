@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +15,7 @@ from std_srvs.srv import Trigger
 from twist_tools_msgs.action import ReachPose
 from twist_tools_msgs.srv import MoveToPose
 
-from twist_tools.control import Motion, Outcome
+from twist_tools.control import GoalHandle, Mode, Outcome
 from twist_tools.control.driver import CANCELLED, STOP
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
@@ -25,8 +24,6 @@ from twist_tools.ros.clik_server.goals import GoalResolver, read_goal
 from twist_tools.ros.common.replies import serve
 from twist_tools.spatial import FloatArray
 
-MAX_QUEUED = 50  # goals that wait for their rehearsal
-REHEARSAL_SHARE = 0.25  # of the time, at most; the rest is the control loop's
 FEEDBACK_PERIOD = 0.05  # s
 RESULT_TIMEOUT = 60  # s for which an action's result can be fetched
 
@@ -38,19 +35,19 @@ class Job:
     request: Any
     reply: Any
     handle: ServerGoalHandle | None = None
-    motion: Motion | None = None
+    motion: GoalHandle | None = None
     done: Future[Any] = field(default_factory=Future)
 
 
 class MotionServices:
-    """Goals are rehearsed one at a time, just after a control step, so that they delay none."""
+    """Passes each request to the driver, and answers it after the step in which it ends."""
 
     def __init__(self, node: Node, loop: ControlLoop, goals: GoalResolver) -> None:
         self._loop, self._driver, self._goals = loop, loop.driver, goals
-        self._queue: deque[tuple[Job, FloatArray]] = deque()
+        self._stops: list[Future[Any]] = []
         self._running: list[Job] = []
         self._actions: dict[bytes, Job] = {}
-        self._next_rehearsal = self._next_feedback = self._last_answer = -math.inf
+        self._next_feedback = self._last_answer = -math.inf
         loop.listeners.append(self._after_step)
         serve(node, MoveToPose, "~/move_to_pose", lambda *call: self._begin(Job(*call)).done)
         serve(node, Trigger, "~/stop", self._stop)
@@ -66,8 +63,8 @@ class MotionServices:
 
     def wind_down(self, outcome: Outcome) -> bool:
         """Return whether every request has been answered, and the answers had time to leave."""
-        self._refuse_waiting(outcome)
-        return not self._running and time.monotonic() > self._last_answer + 0.1
+        self._goals.refuse_waiting(*outcome)
+        return not (self._running or self._stops) and time.monotonic() > self._last_answer + 0.1
 
     def _begin(self, job: Job) -> Job:
         try:
@@ -76,33 +73,11 @@ class MotionServices:
             self._refuse(job, Status.INVALID_REQUEST, str(error))
         else:
             self._goals.refuse_waiting(Status.PREEMPTED, "a new goal came before its transform")
-            self._goals.resolve(goal, partial(self._enqueue, job), partial(self._refuse, job))
+            self._goals.resolve(goal, partial(self._start, job), partial(self._refuse, job))
         return job
 
-    def _enqueue(self, job: Job, T_base_goal: FloatArray) -> None:
-        self._queue.append((job, T_base_goal))
-        if len(self._queue) > MAX_QUEUED:
-            self._refuse(self._queue.popleft()[0], Status.PREEMPTED, "newer goals crowded it out")
-
-    def _after_step(self) -> None:
-        now = time.monotonic()
-        if self._queue and now >= self._next_rehearsal:
-            self._start(*self._queue.popleft())
-            self._next_rehearsal = now + (time.monotonic() - now) / REHEARSAL_SHARE
-        for job in tuple(self._running):
-            assert job.motion
-            if job.motion.outcome:
-                self._running.remove(job)
-                self._report(job, job.motion)
-            elif job.handle and now >= self._next_feedback:
-                self._next_feedback = now + FEEDBACK_PERIOD
-                self._give_feedback(job.handle, job.motion)
-
     def _start(self, job: Job, T_base_goal: FloatArray) -> None:
-        if job.done.done():  # cancelled while it waited
-            return
-        if obstacle := self._loop.obstacle():
-            self._refuse(job, *obstacle)
+        if job.done.done():  # cancelled while it waited for its transform
             return
         request = job.request
         try:
@@ -119,7 +94,21 @@ class MotionServices:
         else:
             self._running.append(job)
 
-    def _report(self, job: Job, motion: Motion) -> None:
+    def _after_step(self) -> None:
+        now = time.monotonic()
+        for job in tuple(self._running):
+            assert job.motion
+            if job.motion.outcome:
+                self._running.remove(job)
+                self._report(job, job.motion)
+            elif job.handle and now >= self._next_feedback:
+                self._next_feedback = now + FEEDBACK_PERIOD
+                self._give_feedback(job.handle, job.motion)
+        while self._stops and self._driver.state is not Mode.STOPPING:
+            self._last_answer = now
+            self._stops.pop().set_result(Trigger.Response(success=True, message="stopped"))
+
+    def _report(self, job: Job, motion: GoalHandle) -> None:
         reply = job.reply
         reply.position_error = motion.position_error
         reply.orientation_error = motion.orientation_error
@@ -145,16 +134,14 @@ class MotionServices:
         self._last_answer = time.monotonic()
         job.done.set_result(job.reply)
 
-    def _refuse_waiting(self, outcome: Outcome) -> None:
-        self._goals.refuse_waiting(*outcome)
-        while self._queue:
-            self._refuse(self._queue.popleft()[0], *outcome)
-
-    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = True
-        response.message = "braking" if self._driver.movement else "the arm was not being driven"
+    def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Any:
+        """Answer once the arm is at rest."""
         self._driver.stop()
-        self._refuse_waiting(STOP)
+        self._goals.refuse_waiting(*STOP)
+        if self._driver.execution:
+            self._stops.append(Future())
+            return self._stops[-1]
+        response.success, response.message = True, "the arm was not being driven"
         return response
 
     def _accept(self, handle: ServerGoalHandle) -> None:
@@ -184,8 +171,8 @@ class MotionServices:
                 self._refuse(job, *CANCELLED)
         return CancelResponse.ACCEPT
 
-    def _give_feedback(self, handle: ServerGoalHandle, motion: Motion) -> None:
-        if (positions := self._driver.stance.positions) is not None:
+    def _give_feedback(self, handle: ServerGoalHandle, motion: GoalHandle) -> None:
+        if (positions := self._driver.judge.positions) is not None:
             chain = self._driver.chain
             distance, angle = motion.goal.errors(chain.pose(positions[: chain.dof]))
             handle.publish_feedback(

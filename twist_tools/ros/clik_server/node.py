@@ -1,7 +1,10 @@
 """The node that solves IK for a URDF arm, and drives it."""
 
+import sys
+
 from twist_tools.control import DriveSettings
 from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ClockSettings, ControlLoop
+from twist_tools.ros.clik_server.controller.selection import Selection, SelectionSettings
 from twist_tools.ros.clik_server.goals import GoalResolver
 from twist_tools.ros.clik_server.ik_service import IKService, IKSettings
 from twist_tools.ros.clik_server.joint_states import JointStates
@@ -13,10 +16,13 @@ from twist_tools.ros.common.parameters import declare
 from twist_tools.ros.common.runner import ToolNode
 from twist_tools.ros.common.tf_source import TfSettings, open_tf_source
 
+SWITCH_INTERVAL = 2e-4  # s for which a worker thread may keep the GIL from the control loop
+
 
 class ClikServer(ToolNode):
     def __init__(self) -> None:
         super().__init__("clik_server")
+        sys.setswitchinterval(SWITCH_INTERVAL)
         description = declare(self, DescriptionSettings)
         ik_settings = declare(self, IKSettings)
         tf_settings = declare(self, TfSettings)
@@ -24,11 +30,12 @@ class ClikServer(ToolNode):
         clock_settings = declare(self, ClockSettings)
         stream_settings = declare(self, StreamSettings)
         state_settings = declare(self, StateSettings)
-        chain = load_chain(self, description)
+        selection = Selection(self, declare(self, SelectionSettings), drive_settings)
+        chain = load_chain(self, description, selection.find_ends if selection.chooses else None)
         base, tip = (description.frame_prefix + link for link in (chain.base, chain.tip))
         tf = open_tf_source(self, tf_settings)
         joint_states = JointStates(self, chain)
-        self._loop = loop = ControlLoop(self, drive_settings, clock_settings, chain, joint_states)
+        self._loop = loop = ControlLoop(self, selection, clock_settings, chain, joint_states)
         # A stop refuses the motions that wait for a transform, so IK has a resolver of its own.
         self._ik = IKService(self, ik_settings, chain, GoalResolver(self, tf, base), joint_states)
         goals = GoalResolver(self, tf, base)

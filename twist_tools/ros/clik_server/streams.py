@@ -12,7 +12,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from twist_tools import spatial
-from twist_tools.control import Outcome
+from twist_tools.control import Mode, Outcome
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.kinematics import Status
@@ -20,7 +20,7 @@ from twist_tools.ros.clik_server.control_loop import ControlLoop
 from twist_tools.ros.clik_server.goals import GoalResolver, read_goal
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.tf_source import TfSource
-from twist_tools.ros.messages.geometry import twist_numbers
+from twist_tools.ros.messages.geometry import stamp_ns, twist_numbers
 from twist_tools.settings import Settings, setting
 
 # Only the newest message counts, so a flood builds no backlog that would outlast it.
@@ -62,8 +62,8 @@ class Streams:
         self._scales = np.repeat([settings.linear_scale, settings.angular_scale], 3)
         self._refusals = Tally(lambda text: node.get_logger().warning(f"stream: {text}"))
         twist_type = Twist if settings.twist_type == "twist" else TwistStamped
-        jog = partial(self._take, "jogging", self._jog)
-        follow = partial(self._take, "following", self._follow)
+        jog = partial(self._take, Mode.JOGGING, self._jog)
+        follow = partial(self._take, Mode.FOLLOWING, self._follow)
         topic = node.create_subscription(twist_type, "~/twist_command", jog, QOS).topic_name
         node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
         inspect = partial(self._inspect, node, topic, twist_type.__name__)
@@ -76,7 +76,7 @@ class Streams:
                 text = f"{publisher.node_name} publishes {kind} on {topic}, not {expected}"
                 self._refusals.add("wrong type", f"{text}; see the parameter twist_type")
 
-    def _take(self, kind: str, use: Callable[[Any], Outcome | None], message: Any) -> None:
+    def _take(self, kind: Mode, use: Callable[[Any], Outcome | None], message: Any) -> None:
         try:
             refusal = use(message)
         except TransformError as error:
@@ -87,12 +87,13 @@ class Streams:
             self._driver.refuse_stream(kind, refusal, self._loop.time.now())
             self._refusals.add(refusal.status.name, refusal.message)
 
-    def _obstacle(self, kind: str) -> Outcome | None:
-        return None if self._driver.state == kind else self._loop.obstacle()
+    def _seconds(self, stamp: int) -> float | None:
+        return self._loop.time.seconds(stamp) if stamp else None
 
     def _jog(self, message: Twist | TwistStamped) -> Outcome | None:
-        frame = self._settings.command_frame
+        frame, stamp = self._settings.command_frame, None
         if isinstance(message, TwistStamped):
+            stamp = self._seconds(stamp_ns(message.header.stamp))
             frame, message = message.header.frame_id or frame, message.twist
         numbers = twist_numbers(message)
         if not all(abs(number) < 1e100 for number in numbers):
@@ -100,8 +101,6 @@ class Streams:
         twist, now = self._scales * numbers, self._loop.time.now()
         if not twist.any():  # a stop needs no transform
             return self._driver.jog(twist, now)
-        if obstacle := self._obstacle("jogging"):
-            return obstacle
         # The tip's axes are taken from the command: those in tf trail it, and would make it drift.
         frame, base = frame.removeprefix("/"), self._goals.base_frame
         in_tool_axes = frame == self._tip_frame
@@ -111,7 +110,7 @@ class Streams:
         pivot = np.zeros(3)
         if point := self._settings.command_point.removeprefix("/"):
             pivot = (self._T_tool_tip @ self._tf.lookup(self._tip_frame, point))[:3, 3]
-        return self._driver.jog(twist, now, in_tool_axes=in_tool_axes, pivot=pivot)
+        return self._driver.jog(twist, now, in_tool_axes=in_tool_axes, pivot=pivot, stamp=stamp)
 
     def _follow(self, message: PoseStamped) -> Outcome | None:
         goal = read_goal(message)
@@ -124,4 +123,4 @@ class Streams:
                 raise
             T_base_target = self._goals.in_base(goal._replace(stamp=0))
         now = self._loop.time.now()
-        return self._obstacle("following") or self._driver.follow(T_base_target, now)
+        return self._driver.follow(T_base_target, now, stamp=self._seconds(goal.stamp))

@@ -1,7 +1,9 @@
 """A node's arm, from a file, a parameter or the robot_description topic."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -13,6 +15,7 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
 from twist_tools.ros.common.runner import exit_if_signalled
 from twist_tools.settings import Settings, setting
+from twist_tools.urdf import Robot
 from twist_tools.urdf.assignments import parse_assignments, parse_locks
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -36,20 +39,30 @@ class DescriptionSettings(Settings):
     frame_prefix: str = setting("", "What tf puts before the names of the URDF's links.")
 
 
-def load_chain(node: Node, settings: DescriptionSettings) -> Chain:
-    """Return the arm. If it comes by topic this spins `node`, so call it before making timers."""
+def load_chain(
+    node: Node,
+    settings: DescriptionSettings,
+    find_ends: Callable[[Robot, str], tuple[str, str]] | None = None,
+) -> Chain:
+    """Return the arm. This may spin `node`, so call it before making timers.
+
+    Without a `tip_link`, `find_ends` gives the base and the tip, from the robot and `base_link`.
+    """
     if settings.urdf and settings.robot_description:
         raise InvalidInputError("both urdf and robot_description are given; expected at most one")
     for name, values in ("tool_xyz", settings.tool_xyz), ("tool_rpy", settings.tool_rpy):
         if len(values) != 3:
             raise InvalidInputError(f"{name} is {list(values)}; expected three numbers")
-    chain = Chain.from_urdf(
+    robot = Robot.from_urdf(
         settings.urdf or settings.robot_description or _wait_for_description(node),
-        settings.base_link,
-        settings.tip_link,
+        parse_assignments(settings.xacro_args),
+    )
+    ends = settings.base_link, settings.tip_link
+    chain = Chain(
+        robot,
+        *(find_ends(robot, settings.base_link) if find_ends and not settings.tip_link else ends),
         tool=spatial.pose(settings.tool_xyz, rpy=settings.tool_rpy),
         locked=parse_locks(settings.locked_joints),
-        xacro_args=parse_assignments(settings.xacro_args),
     )
     for warning in chain.warnings:
         node.get_logger().warning(warning)
@@ -60,19 +73,25 @@ def load_chain(node: Node, settings: DescriptionSettings) -> Chain:
 def _wait_for_description(node: Node) -> str:
     messages: list[String] = []
     subscription = node.create_subscription(String, "robot_description", messages.append, LATCHED)
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
-    reminder = time.monotonic() + 1.0
-    while not messages:
-        exit_if_signalled()
-        executor.spin_once(timeout_sec=0.05)
-        if time.monotonic() > reminder:
-            reminder += REMINDER_PERIOD
-            node.get_logger().warning(
-                f"waiting for a URDF on {subscription.topic_name}: start robot_state_publisher, "
-                "or set the parameter urdf"
-            )
-    executor.remove_node(node)
-    executor.shutdown()
+    cure = "start robot_state_publisher, or set the parameter urdf"
+    spin_until(
+        node, lambda: messages, lambda: f"waiting for a URDF on {subscription.topic_name}: {cure}"
+    )
     node.destroy_subscription(subscription)
     return str(messages[0].data)
+
+
+def spin_until(node: Node, condition: Callable[[], Any], reminder: Callable[[], str]) -> Any:
+    """Spin a node that is starting up until `condition()` is true, and return its value."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    remind_at = time.monotonic() + 1.0
+    while not (value := condition()):
+        exit_if_signalled()
+        executor.spin_once(timeout_sec=0.05)
+        if time.monotonic() > remind_at:
+            remind_at += REMINDER_PERIOD
+            node.get_logger().warning(reminder())
+    executor.remove_node(node)
+    executor.shutdown()
+    return value

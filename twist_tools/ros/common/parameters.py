@@ -46,6 +46,11 @@ def check_unknown(node: Node) -> None:
         node.get_logger().warning(f"ignoring parameters that it lacks: {', '.join(unknown)}")
 
 
+def was_given(node: Node, name: str) -> bool:
+    """Tell whether a parameter was set, even if to its default."""
+    return name in _overrides(node)
+
+
 def _overrides(node: Node) -> dict[str, object]:
     # rclpy has no public way to see a value before it is declared with a type.
     overrides = node._parameter_overrides.items()

@@ -1,63 +1,98 @@
-"""A JointTrajectory's bytes. As message objects, its points would cost many control steps."""
+"""The bytes of a trajectory controller's messages, which as objects cost many control steps."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import cython
 from cython.cimports.libc.math import llround
+from cython.cimports.libc.string import memset
 from numpy.typing import ArrayLike
 
+from twist_tools.errors import InvalidInputError
 from twist_tools.relay.kernels.cdr import (
     Cursor,
     CursorPointer,
+    cdr_read_doubles,
+    cdr_read_stamp,
+    cdr_read_text,
+    cdr_read_uint,
+    cdr_take,
     cdr_write,
     cdr_write_stamp,
     cdr_write_text,
     cdr_write_uint,
 )
-from twist_tools.spatial.kernels.arrays import Items, as_items
+from twist_tools.spatial.kernels.arrays import Items, all_finite, as_items, new_items
 
 
 def encode_trajectory(
-    epoch: cython.longlong,
     names: Sequence[str],
+    stamp: cython.longlong,
     times: ArrayLike,
     positions: ArrayLike,
-    velocities: ArrayLike | None,
+    velocities: ArrayLike,
+    accelerations: ArrayLike,
 ) -> bytes:
-    """Return the message for points at `times` seconds after the stamp `epoch`, in ns."""
-    q = as_items(positions, "positions", len(names), 0)
-    v = as_items(velocities, "velocities", len(names), 0)
-    seconds = as_items(times, "times", min(q.count, v.count), 0)
+    """Return a JointTrajectory of points at `times` seconds after a stamp in ns."""
+    tables = [
+        as_items(rows, "points", len(names), 0) for rows in (positions, velocities, accelerations)
+    ]
+    seconds = as_items(times, "times", min([cython.cast(Items, rows).count for rows in tables]), 0)
     cursor = Cursor(cython.NULL, 0, 0)
-    write_trajectory(cython.address(cursor), epoch, names, seconds, q, v)
+    write_trajectory(cython.address(cursor), stamp, names, seconds, tables)
     data = bytearray(4 + cursor.at)
     data[1] = 1  # little-endian CDR
     cursor = Cursor(cython.cast(cython.p_char, data) + 4, cursor.at, 0)
-    write_trajectory(cython.address(cursor), epoch, names, seconds, q, v)
+    write_trajectory(cython.address(cursor), stamp, names, seconds, tables)
     return bytes(data)
 
 
 @cython.cfunc
 def write_trajectory(
-    cursor: CursorPointer, epoch: cython.longlong, names: Any, times: Items, q: Items, v: Items
+    cursor: CursorPointer, stamp: cython.longlong, names: Any, times: Items, tables: list[Any]
 ) -> cython.void:
-    # A simulator's clock starts at 0. Stamps cannot lie before that, and 0 itself means "now".
-    first: cython.Py_ssize_t = 0
-    while first < q.count - 1 and epoch + llround(1e9 * times.data[first]) <= 0:
-        first += 1
-    start = llround(1e9 * times.data[first])
-    cdr_write_stamp(cursor, epoch + start)
+    cdr_write_stamp(cursor, stamp)
     cdr_write_text(cursor, "")
-    cdr_write_uint(cursor, q.step)
+    cdr_write_uint(cursor, len(names))
     for name in names:
         cdr_write_text(cursor, name)
-    cdr_write_uint(cursor, q.count - first)
-    for k in range(first, q.count):
-        cdr_write_uint(cursor, q.step)
-        cdr_write(cursor, q.at(k), 8 * q.step, 8)
-        cdr_write_uint(cursor, v.step)
-        cdr_write(cursor, v.at(k), 8 * v.step, 8)
-        cdr_write_uint(cursor, 0)  # accelerations
+    cdr_write_uint(cursor, len(times.array))
+    table: Items
+    for k in range(len(times.array)):
+        for table in tables:
+            cdr_write_uint(cursor, table.step)
+            cdr_write(cursor, table.at(k), 8 * table.step, 8)
         cdr_write_uint(cursor, 0)  # effort
-        cdr_write_stamp(cursor, llround(1e9 * times.data[k]) - start)
+        cdr_write_stamp(cursor, llround(1e9 * times.data[k]))
+
+
+def decode_controller_state(data: bytes) -> tuple[int, tuple[str, ...], Any, int, int]:
+    """Read the fields that a JointTrajectoryControllerState begins with in every distribution.
+
+    Return its stamp, its joints, the reference's positions and velocities as two rows, and the
+    `time_from_start` of the reference and of the feedback. Times are in ns.
+    """
+    if len(data) < 4 or data[1] != 1:
+        raise InvalidInputError("the message is not in little-endian CDR")
+    place = Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
+    cursor = cython.address(place)
+    stamp = cdr_read_stamp(cursor)
+    cdr_read_text(cursor)
+    names = tuple([cdr_read_text(cursor) for _ in range(cdr_read_uint(cursor))])
+    count: cython.Py_ssize_t = len(names)
+    reference = new_items(2, count, 0)
+    memset(reference.data, 0, 16 * count)
+    times = []
+    for point in range(2):
+        for field in range(4):
+            length = cdr_read_uint(cursor)
+            if point == 0 and field < 2 and length == count:
+                cdr_read_doubles(cursor, reference.at(field), count)
+            elif point == field == 0:
+                raise InvalidInputError(f"its reference has {length} positions for {count} joints")
+            elif length:
+                cdr_take(cursor, 8 * length, 8)
+        times.append(cdr_read_stamp(cursor))
+    if not all_finite(reference.data, 2 * count):
+        raise InvalidInputError("its reference is not finite")
+    return stamp, names, reference.array, times[0], times[1]

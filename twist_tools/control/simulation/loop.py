@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from twist_tools.control.arm import SimulatedArm
 from twist_tools.control.driver import Driver
-from twist_tools.control.motion import Motion
+from twist_tools.control.evidence import ControllerState
+from twist_tools.control.goals import GoalHandle
 from twist_tools.control.outputs import Message
 from twist_tools.control.settings import ArmSettings, DriveSettings
+from twist_tools.control.simulation.arm import SimulatedArm
 from twist_tools.kinematics import Chain
 from twist_tools.spatial import FloatArray
 
@@ -20,6 +21,8 @@ class Sample(NamedTuple):
     q: FloatArray
     """The arm's true positions."""
     message: Message | None
+    command: FloatArray
+    """What the controller wrote to the servos."""
 
 
 class Simulation:
@@ -38,11 +41,23 @@ class Simulation:
         self.now = 0.0
         self.arm = SimulatedArm(chain, arm, self.now)
         self.samples: list[Sample] = []
-        self.driver.observe(self.arm.measure(), self.now)
+        for back in range(12, -1, -1):  # the arm has been seen at rest before time 0
+            self.driver.observe(self.arm.measure(), -0.01 * back)
+        if state := self.arm.controller_state():
+            self.driver.observe_controller(state, self.now)
 
     def measure(self) -> FloatArray | None:
         """Return the joint states that reach the driver, if any."""
         return self.arm.measure()
+
+    def controller_state(self) -> ControllerState | None:
+        """Return the controller's state that reaches the driver, if any."""
+        return self.arm.controller_state()
+
+    def deliver(self, message: Message | None) -> None:
+        """Pass on to the controller what a step has returned."""
+        if message is not None:
+            self.arm.send(message, self.now)
 
     def step(self, dt: float | None = None) -> None:
         """Let one period pass, or `dt` seconds."""
@@ -50,16 +65,17 @@ class Simulation:
         self.arm.step(self.now)
         if (positions := self.measure()) is not None:
             self.driver.observe(positions, self.now)
-        if (message := self.driver.step(self.now)) is not None:
-            self.arm.send(message, self.now)
-        self.samples.append(Sample(self.now, self.arm.q, message))
+        if state := self.controller_state():
+            self.driver.observe_controller(state, self.now)
+        self.deliver(message := self.driver.step(self.now))
+        self.samples.append(Sample(self.now, self.arm.q, message, self.arm.command))
 
     def run(self, seconds: float, each_step: Callable[[], object] = lambda: None) -> None:
         for _ in range(round(seconds * self.driver.settings.rate)):
             each_step()
             self.step()
 
-    def move_to(self, T_base_goal: ArrayLike, **options: Any) -> Motion:
+    def move_to(self, T_base_goal: ArrayLike, **options: Any) -> GoalHandle:
         """Run `Driver.move_to` to its end."""
         motion = self.driver.move_to(T_base_goal, self.now, **options)
         while not motion.outcome:

@@ -1,19 +1,24 @@
 """Streamed servoing: a reference pose that is steered by a twist or drawn to a target, and CLIK.
 
-The wish is only ever scaled as a whole, so the tool keeps its direction. It is slowed ahead of
-need for whatever comes first along that direction: a joint's limit, a singularity, the target.
+The desired twist is only scaled as a whole, so the tool keeps its direction. It is slowed in time
+for whatever comes first along that direction: a joint's limit, a singularity, the target.
 The opposite direction leads away from it, so the arm can always back out.
 """
 
 from typing import Any
 
 import cython
+import numpy as np
 from cython.cimports.libc.math import INFINITY, fabs, sqrt
 from numpy.typing import ArrayLike
 
-from twist_tools.control.command import Command
-from twist_tools.control.kernels.clik import (
-    Law,
+from twist_tools.control.kernels.limiter import closing_speed
+from twist_tools.control.setpoint import Setpoint
+from twist_tools.kinematics.kernels.arm import JointArray
+from twist_tools.kinematics.kernels.damped import six_dot
+from twist_tools.kinematics.kernels.pose_error import pose_error
+from twist_tools.planning.kernels.clik import (
+    ClikOptions,
     Posture,
     PosturePointer,
     clik_rates,
@@ -23,22 +28,18 @@ from twist_tools.control.kernels.clik import (
     unitless,
     weakest_gain,
 )
-from twist_tools.control.kernels.limiter import (
+from twist_tools.planning.kernels.limits import (
     Joints,
-    closing_speed,
     joint_length,
-    joints_advance,
-    joints_brake,
     joints_in,
     largest_ratio,
+    numbers_in,
     room_ahead,
     speed_ratio,
     tool_twist,
     twist_ratio,
 )
-from twist_tools.kinematics.kernels.arm import JointArray
-from twist_tools.kinematics.kernels.damped import six_dot
-from twist_tools.kinematics.kernels.pose_error import pose_error
+from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.arrays import as_items, as_pose
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
@@ -63,6 +64,7 @@ from twist_tools.spatial.kernels.vectors import (
     vec_sub,
     vec_zero,
 )
+from twist_tools.spatial.types import FloatArray
 
 SERVO_GAIN = cython.declare(cython.double, 10.0)  # 1/s
 SERVO_DAMPING = cython.declare(cython.double, 1e-5)
@@ -81,10 +83,10 @@ PROBE = cython.declare(cython.double, 1e-4)  # rad, the step of the finite diffe
 SINGULAR_HALT = cython.declare(cython.double, 0.02)
 SINGULAR_START = cython.declare(cython.double, 0.005)
 
-# Where the damping keeps the command from following, the reference waits this far ahead of it.
+# Where the damping keeps the setpoint from following, the reference waits this far ahead of it.
 # Half as far again, the arm is braked: it would not be going where it was asked to.
-LEASH_DISTANCE = cython.declare(cython.double, 0.005)  # m
-LEASH_ANGLE = cython.declare(cython.double, 0.03)  # rad
+CLAMP_DISTANCE = cython.declare(cython.double, 0.005)  # m
+CLAMP_ANGLE = cython.declare(cython.double, 0.03)  # rad
 
 NOTHING = cython.declare(cython.int, -1)
 SINGULARITY = cython.declare(cython.int, -2)
@@ -93,49 +95,54 @@ SINGULARITY = cython.declare(cython.int, -2)
 @cython.final
 @cython.cclass
 class Servo:
-    """Steers a command, from whatever state it is in."""
+    """Finds the velocity for each step of a setpoint, from whatever state that is in."""
 
-    command: Any
+    setpoint: Any
+    rates: Any
+    q: cython.p_double
+    v: cython.p_double
     joints: Joints
-    law: Law
+    options: ClikOptions
     rank: cython.int
-    here: Posture  # the command's
+    here: Posture  # the setpoint's
     sigma: cython.double  # the least singular value there
     T_base_reference: SE3
     twist: Vec6  # the reference's, LOCAL
-    mark: cython.double  # of the command's state, as this left it
-    wish: Vec6  # at the pivot, in the tool's axes or the base's
-    held_wish: Vec6  # the last one, if the leash held it back
-    tension: cython.double  # the share of the leash that is used
+    desired: Vec6  # at the pivot, in the tool's axes or the base's
+    held_twist: Vec6  # the last one, if the error clamp held it back
+    saturation: cython.double  # the share of the error clamp that is used
     pivot: Vec3  # in the tool's frame
     in_tool_axes: cython.bint
     has_target: cython.bint
     T_base_target: SE3
-    obstacle: cython.int  # a joint's index, SINGULARITY or NOTHING
+    constraint: cython.int  # a joint's index, SINGULARITY or NOTHING
 
-    def __init__(self, command: Command) -> None:
-        self.command, self.joints = command, joints_in(command)
-        self.law = Law(False, SERVO_DAMPING, TURN_DAMPING, 1.0, -1.0)
-        self.obstacle, self.rank = NOTHING, command.rank
-        self.restart()
+    def __init__(self, setpoint: Setpoint) -> None:
+        self.setpoint, self.joints = setpoint, joints_in(setpoint.limits)
+        self.q, self.v = numbers_in(setpoint.q), numbers_in(setpoint.v)
+        self.options = ClikOptions(False, SERVO_DAMPING, TURN_DAMPING, 1.0, -1.0)
+        self.constraint, self.rank = NOTHING, usual_rank(setpoint.limits.chain)
+        self.rates = np.zeros(self.joints.dof)
 
-    @kernel
-    def restart(self) -> cython.void:
-        """Take the reference's pose and twist from the command."""
-        self.note_command()
-        self.lead_by_leash(self.here.T_base_tip)
-        self.held_wish = Vec6(vec_zero(), vec_zero())
-        self.twist = tool_twist(self.joints, self.joints.q, self.joints.v)
+    def restart(self) -> None:
+        """Go on from the setpoint's state, which is not what the last step led to."""
+        self.note_setpoint()
+        self.reset_reference()
 
     @kernel
-    def note_command(self) -> cython.void:
-        evaluate_posture(self.joints, self.joints.q, cython.address(self.here))
+    def reset_reference(self) -> cython.void:
+        self.clamp_error(self.here.T_base_tip)
+        self.held_twist = Vec6(vec_zero(), vec_zero())
+        self.twist = tool_twist(self.joints, self.q, self.v)
+
+    @kernel
+    def note_setpoint(self) -> cython.void:
+        evaluate_posture(self.joints, self.q, cython.address(self.here))
         self.sigma = weakest_gain(self.joints, cython.address(self.here), self.rank)
-        self.mark = mark_of(self.joints)
 
     def jog(self, twist: ArrayLike, in_tool_axes: bool, pivot: ArrayLike) -> None:
-        wish, point = as_items(twist, "twist", 6, 0), as_items(pivot, "pivot", 3, 0)
-        self.wish, self.pivot = six_load(wish.data, 1), vec_load(point.data, 1)
+        desired, point = as_items(twist, "twist", 6, 0), as_items(pivot, "pivot", 3, 0)
+        self.desired, self.pivot = six_load(desired.data, 1), vec_load(point.data, 1)
         self.in_tool_axes, self.has_target = in_tool_axes, False
 
     def follow(self, T_base_target: ArrayLike) -> None:
@@ -144,56 +151,56 @@ class Servo:
 
     @property
     def held_back_by(self) -> str:
-        if self.obstacle >= 0:
-            return f"the limit of joint {self.command.chain.joint_names[self.obstacle]!r}"
-        return "a singularity" if self.obstacle == SINGULARITY else ""
+        if self.constraint >= 0:
+            return f"the limit of joint {self.setpoint.limits.chain.joint_names[self.constraint]!r}"
+        return "a singularity" if self.constraint == SINGULARITY else ""
 
     @kernel
-    def wish_frame(self, T_base_tip: SE3) -> SE3:
-        """Return T_tip_wish: the frame that has the wish's axes and point."""
+    def twist_frame(self, T_base_tip: SE3) -> SE3:
+        """Return T_tip_desired: the frame that has the desired twist's axes and point."""
         if self.in_tool_axes:
             return se3_translation(self.pivot)
         return SE3(mat_transpose(T_base_tip.R), self.pivot)
 
     @kernel
-    def rates_for(self, at: PosturePointer, wish: Vec6, rates: cython.p_double) -> cython.void:
-        twist = unitless(self.joints, twist_transform(self.wish_frame(at.T_base_tip), wish))
-        solve_in_order(self.joints, self.law, at.q, at.columns, twist, rates)
+    def rates_for(self, at: PosturePointer, desired: Vec6, rates: cython.p_double) -> cython.void:
+        twist = unitless(self.joints, twist_transform(self.twist_frame(at.T_base_tip), desired))
+        solve_in_order(self.joints, self.options, at.q, at.columns, twist, rates)
 
     @kernel
-    def allowed_wish(self) -> Vec6:
-        """Return the wish, slowed for the speed limits and for what lies ahead."""
+    def allowed_twist(self) -> Vec6:
+        """Return the desired twist, slowed for the speed limits and for what lies ahead."""
         T = self.T_base_reference
-        wish = self.wish
+        desired = self.desired
         if self.has_target:
             turn = so3_log(se3_compose(self.T_base_target, se3_inverse(T)).R).omega
-            wish = Vec6(vec_sub(self.T_base_target.t, T.t), turn)
-        excess = twist_ratio(self.joints, wish)
+            desired = Vec6(vec_sub(self.T_base_target.t, T.t), turn)
+        excess = twist_ratio(self.joints, desired)
         if not 1e-12 < excess < INFINITY:
             return Vec6(vec_zero(), vec_zero())
-        wish = six_scale(1.0 / (excess if self.has_target else max(excess, 1.0)), wish)
-        if six_dot(unitless(self.joints, wish), self.held_wish) < 0.0:  # backing out
-            self.restart()
-        share = self.safe_share(wish, excess if self.has_target else 1e9)
-        if self.tension > 0.5:
-            self.obstacle, self.held_wish = SINGULARITY, unitless(self.joints, wish)
-        return six_scale(share * min(1.0, max(0.0, 2.0 - 2.0 * self.tension)), wish)
+        desired = six_scale(1.0 / (excess if self.has_target else max(excess, 1.0)), desired)
+        if six_dot(unitless(self.joints, desired), self.held_twist) < 0.0:  # backing out
+            self.reset_reference()
+        share = self.safe_share(desired, excess if self.has_target else 1e9)
+        if self.saturation > 0.5:
+            self.constraint, self.held_twist = SINGULARITY, unitless(self.joints, desired)
+        return six_scale(share * min(1.0, max(0.0, 2.0 - 2.0 * self.saturation)), desired)
 
     @kernel
-    def safe_share(self, wish: Vec6, duration: float) -> float:
-        """Return the share of a wish that is safe now, if it is to end after `duration` seconds."""
+    def safe_share(self, desired: Vec6, duration: float) -> float:
+        """Return the share of a twist that is safe now, if it is to end in `duration` seconds."""
         joints = self.joints
         rates = cython.declare(JointArray)
         probe = cython.declare(JointArray)
         bend = cython.declare(JointArray)
-        self.rates_for(cython.address(self.here), wish, rates)
+        self.rates_for(cython.address(self.here), desired, rates)
         speed = max(joint_length(joints, rates), 1e-12)
-        obstacle, free = NOTHING, 1e9  # seconds of the whole wish up to the obstacle
+        constraint, free = NOTHING, 1e9  # s of the whole twist up to the constraint
         for i in range(joints.dof):
-            probe[i] = joints.q[i] + PROBE * rates[i] / speed
-            room = room_ahead(joints, i, joints.q[i], rates[i]) - LIMIT_MARGIN * joints.unit[i]
+            probe[i] = self.q[i] + PROBE * rates[i] / speed
+            room = room_ahead(joints, i, self.q[i], rates[i]) - LIMIT_MARGIN * joints.unit[i]
             if fabs(rates[i]) > 1e-4 * speed * joints.unit[i] and room < free * fabs(rates[i]):
-                obstacle, free = i, room / fabs(rates[i])
+                constraint, free = i, room / fabs(rates[i])
         there = cython.declare(Posture)
         evaluate_posture(joints, probe, cython.address(there))
         sigma = self.sigma
@@ -203,46 +210,42 @@ class Servo:
         if fall > 0.0 and sigma > SINGULAR_START:
             fall = max(fall, 0.1 * speed)  # one weak direction can hide another that falls faster
             if sigma - SINGULAR_HALT < free * fall:
-                obstacle, free = SINGULARITY, (sigma - SINGULAR_HALT) / fall
-        self.rates_for(cython.address(there), wish, bend)
+                constraint, free = SINGULARITY, (sigma - SINGULAR_HALT) / fall
+        self.rates_for(cython.address(there), desired, bend)
         for i in range(joints.dof):
             bend[i] = (bend[i] - rates[i]) * speed / PROBE
         share = min(
-            1.0 / max(1.0, speed_ratio(joints, joints.q, rates) / 0.98),
+            1.0 / max(1.0, speed_ratio(joints, self.q, rates) / 0.98),
             sqrt(BEND_SHARE / max(largest_ratio(joints, bend, joints.acceleration), 1e-12)),
         )
         braking = STOP_SHARE / max(largest_ratio(joints, rates, joints.acceleration), 1e-3)
         approach = closing_speed(free, 0.5 * SERVO_GAIN, braking)
-        self.obstacle = obstacle if approach < share else NOTHING
+        self.constraint = constraint if approach < share else NOTHING
         return min(share, approach, closing_speed(duration, SERVO_GAIN, braking))
 
-    def step(self, dt: float, pace: float) -> None:
-        """Advance the command at a share of the wish. A pace of 0 brakes without drifting."""
-        joints = self.joints
+    def desired_velocity(self, scale: float) -> FloatArray | None:
+        """Return the next step's, for a share of the desired twist; None to brake."""
+        joints, dt = self.joints, KNOT_STEP
         q = cython.declare(JointArray)
-        rates = cython.declare(JointArray)
-        if mark_of(joints) != self.mark:  # a late step has changed the command
-            self.restart()
-        wish = six_scale(pace, self.allowed_wish())
+        self.note_setpoint()
+        self.clamp_error(self.T_base_reference)
+        desired = six_scale(scale, self.allowed_twist())
         T = self.T_base_reference
-        before = twist_transform(se3_inverse(self.wish_frame(T)), self.twist)
-        change = six_add_scaled(wish, -1.0, before)
+        before = twist_transform(se3_inverse(self.twist_frame(T)), self.twist)
+        change = six_add_scaled(desired, -1.0, before)
         for i in range(joints.dof):
-            q[i] = joints.q[i] + joints.v[i] * dt
+            q[i] = self.q[i] + self.v[i] * dt
         steps = self.steps_for(change, before, q, dt)
-        if (pace == 0.0 and steps <= 1.0) or self.tension > 1.5:
+        if (scale == 0.0 and steps <= 1.0) or self.saturation > 1.5:
             self.twist = Vec6(vec_zero(), vec_zero())
-            joints_brake(joints, dt)
-            self.note_command()
-            return
+            return None
         change = six_scale(1.0 / max(1.0, steps), change)
         mean = six_add_scaled(before, 0.5, change)
         T = self.moved(T, mean, dt, self.moved(T, mean, 0.5 * dt, T))
-        self.twist = twist_transform(self.wish_frame(T), six_add_scaled(before, 1.0, change))
-        clik_rates(joints, self.law, q, T, self.twist, SERVO_GAIN, rates)
-        joints_advance(joints, rates, dt)
-        self.note_command()
-        self.lead_by_leash(T)
+        self.twist = twist_transform(self.twist_frame(T), six_add_scaled(before, 1.0, change))
+        clik_rates(joints, self.options, q, T, self.twist, SERVO_GAIN, numbers_in(self.rates))
+        self.T_base_reference = T
+        return self.rates
 
     @kernel
     def steps_for(self, change: Vec6, twist: Vec6, q_next: cython.p_double, dt: float) -> float:
@@ -265,8 +268,8 @@ class Servo:
         return steps
 
     @kernel
-    def lead_by_leash(self, T_base_reference: SE3) -> cython.void:
-        """Take the new reference, and damp the law by how well the tip can follow it."""
+    def clamp_error(self, T_base_reference: SE3) -> cython.void:
+        """Take the new reference, and set the damping by how well the tip can follow it."""
         T_base_tip = self.here.T_base_tip
         if self.joints.dof < 6:  # the orientation that it could not follow is given up
             T_base_turned = SE3(T_base_tip.R, T_base_reference.t)
@@ -274,19 +277,20 @@ class Servo:
             T_base_reference = T_base_turned
         self.T_base_reference = T_base_reference
         behind = pose_error(se3_between(T_base_reference, T_base_tip), held_axes(False))
-        self.tension = max(behind.distance / LEASH_DISTANCE, behind.angle / LEASH_ANGLE)
-        # Under tension it needs more, or an arm that is pulled straight would buzz.
+        self.saturation = max(behind.distance / CLAMP_DISTANCE, behind.angle / CLAMP_ANGLE)
+        # More damping near the clamp keeps an arm that is pulled straight from oscillating.
         depth = max(0.0, 1.0 - self.sigma / SINGULAR_HALT)
-        self.law.damping = SERVO_DAMPING + depth * (1e-4 + 5e-4 * self.tension)
+        self.options.damping = SERVO_DAMPING + depth * (1e-4 + 5e-4 * self.saturation)
 
     @kernel
-    def moved(self, T_base_tip: SE3, wish: Vec6, dt: float, T_base_middle: SE3) -> SE3:
-        """Integrate a wish over a step, with the axes that it has in the step's middle."""
-        twist = twist_transform(self.wish_frame(T_base_middle), wish)
+    def moved(self, T_base_tip: SE3, desired: Vec6, dt: float, T_base_middle: SE3) -> SE3:
+        """Integrate a twist over a step, with the axes that it has in the step's middle."""
+        twist = twist_transform(self.twist_frame(T_base_middle), desired)
         return se3_compose(T_base_tip, se3_exp(six_scale(dt, twist)))
 
 
-@kernel
-def mark_of(joints: Joints) -> float:
-    """Return a number that changes when the command does."""
-    return joint_length(joints, joints.q) + joint_length(joints, joints.v)
+def usual_rank(chain: Any) -> int:
+    """Return in how many directions the tool can move. Under six joints, turns do not count."""
+    jacobian = chain.jacobian(np.sqrt(np.arange(2, 2 + chain.dof)))  # at no special angles
+    rows = jacobian[: 6 if chain.dof >= 6 else 3]
+    return int(np.linalg.matrix_rank(rows * (chain.lower < chain.upper), 1e-9))

@@ -1,16 +1,16 @@
 """Following a straight line on the model, without time: the joint path that CLIK takes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cython
 from cython.cimports.libc.math import INFINITY, fabs
 from numpy.typing import ArrayLike
 
-from twist_tools.control.command import Command
-from twist_tools.control.kernels.clik import Law, clik_rates, held_axes
-from twist_tools.control.kernels.limiter import Joints, joint_length, joints_in
 from twist_tools.kinematics.kernels.arm import arm_forward
 from twist_tools.kinematics.kernels.pose_error import PoseError, pose_error
+from twist_tools.planning.kernels.clik import ClikOptions, clik_rates, held_axes
+from twist_tools.planning.kernels.limits import Joints, joint_length, joints_in
+from twist_tools.planning.limits import PRISMATIC_UNIT, Limits
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, new_items
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
@@ -27,12 +27,13 @@ from twist_tools.spatial.kernels.vectors import (
 )
 from twist_tools.spatial.types import FloatArray
 
-MAX_POINTS = cython.declare(cython.int, 6000)  # bounds the time that a trace can take
+MAX_POINTS = 6000  # bounds the time of a trace; the travel of prismatic joints adds to it
+MAX_SLIDE = 1000.0  # m
 JOINT_STEP = cython.declare(cython.double, 0.004)  # rad between points, at most
 PATIENCE = cython.declare(cython.int, 30)  # steps without progress at the end of the line
 
 
-class Bounds(NamedTuple):
+class Corridor(NamedTuple):
     """Where a trace gives up: m and rad off the line, and rad of any joint from its start."""
 
     distance: float
@@ -60,7 +61,7 @@ class Line:
 
     length = cython.declare(cython.double, visibility="readonly")  # m
     angle = cython.declare(cython.double, visibility="readonly")  # rad
-    command: object
+    limits: Any
     q_start: object
     joints: Joints
     position_only: cython.bint
@@ -69,9 +70,9 @@ class Line:
     turn: Vec3  # a rotation vector, in the tip's axes
 
     def __init__(
-        self, command: Command, q_start: ArrayLike, T_base_goal: ArrayLike, position_only: bool
+        self, limits: Limits, q_start: ArrayLike, T_base_goal: ArrayLike, position_only: bool
     ) -> None:
-        self.command, self.joints = command, joints_in(command)
+        self.limits, self.joints = limits, joints_in(limits)
         start = as_items(q_start, "q_start", self.joints.dof, 0)
         self.q_start, self.position_only = start.array.copy(), position_only
         self.T_base_start = self.tip(start.data)
@@ -109,57 +110,69 @@ class Line:
         """Return the metres and radians by which each configuration is off the line."""
         stack = as_items(points, "points", self.joints.dof, 0)
         out = new_items(stack.count, 2, 0)
-        for k in range(stack.length()):
-            error = self.deviation(self.tip(stack.at(k)))
-            out.at(k)[0], out.at(k)[1] = error.distance, error.angle
+        with cython.nogil:
+            for k in range(stack.length()):
+                error = self.deviation(self.tip(stack.at(k)))
+                out.at(k)[0], out.at(k)[1] = error.distance, error.angle
         return out.array
 
-    def trace(self, bounds: Bounds, damping: float, avoidance: float, margin: float) -> Trace:
+    def trace(self, corridor: Corridor, damping: float, avoidance: float, margin: float) -> Trace:
         """Move the reference along the line, as slowly as the joints need, and track it.
 
         It has arrived within half of the tolerances, and goes on to a twentieth if it can.
         """
         joints = self.joints
-        law = Law(self.position_only, damping, damping, avoidance, margin)
-        max_distance: float = bounds.distance
-        max_angle: float = bounds.angle
-        max_swing: float = bounds.swing
-        near: float = bounds.position_tolerance
-        aligned: float = bounds.orientation_tolerance
-        points = new_items(MAX_POINTS, joints.dof, 0)
+        options = ClikOptions(self.position_only, damping, damping, avoidance, margin)
+        max_distance: float = corridor.distance
+        max_angle: float = corridor.angle
+        max_swing: float = corridor.swing
+        near: float = corridor.position_tolerance
+        aligned: float = corridor.orientation_tolerance
+        chain = self.limits.chain
+        slide = min(self.length, (chain.upper - chain.lower)[chain.prismatic].sum(), MAX_SLIDE)
+        points = new_items(MAX_POINTS + int(4 * slide / PRISMATIC_UNIT / JOINT_STEP), joints.dof, 0)
         points.array[0] = self.q_start
         longest = 0.5 * JOINT_STEP / max(self.length / joints.size, 0.5 * self.angle, 1e-9)
         u, du, miss = 0.0, 0.1 * longest, INFINITY
         best: cython.int = 0
         pinned: cython.int = -1
         k: cython.int
-        for k in range(1, MAX_POINTS):
-            u = min(1.0, u + du)
-            q = points.at(k)
-            pinned = clik_rates(
-                joints, law, points.at(k - 1), self.at(u), Vec6(vec_zero(), vec_zero()), 1.0, q
-            )
-            asked = take_step(joints, points.at(k - 1), q)
-            du = min(longest, du * min(1.2, max(0.5, 0.8 / max(asked, 1e-9))))
-            du = max(du, 1e-4 * longest)
-            T_base_tip = self.tip(q)
-            error = self.error(u, T_base_tip)
-            if u < 1.0:
-                best = k
-            else:
-                ratio = max(error.distance / near, error.angle / aligned)
-                if ratio < 0.999 * miss:
-                    best, miss = k, ratio
-                if miss < 0.05 or k > best + PATIENCE:
+        with cython.nogil:
+            for k in range(1, points.count):
+                u = min(1.0, u + du)
+                q = points.at(k)
+                pinned = clik_rates(
+                    joints,
+                    options,
+                    points.at(k - 1),
+                    self.at(u),
+                    Vec6(vec_zero(), vec_zero()),
+                    1.0,
+                    q,
+                )
+                asked = take_step(joints, points.at(k - 1), q)
+                du = min(longest, du * min(1.2, max(0.5, 0.8 / max(asked, 1e-9))))
+                du = max(du, 1e-4 * longest)
+                T_base_tip = self.tip(q)
+                error = self.error(u, T_base_tip)
+                if u < 1.0:
+                    best = k
+                else:
+                    ratio = max(error.distance / near, error.angle / aligned)
+                    if ratio < 0.999 * miss:
+                        best, miss = k, ratio
+                    if miss < 0.05 or k > best + PATIENCE:
+                        break
+                    options.damping = min(damping, max(0.1 * error.distance / joints.size, 1e-10))
+                    options.turn_damping = options.damping
+                if not (error.distance <= max_distance and error.angle <= max_angle):
+                    error = self.deviation(T_base_tip)  # it may merely be behind
+                strayed: cython.bint = not (
+                    error.distance <= max_distance and error.angle <= max_angle
+                )
+                if strayed or swing(joints, points.at(0), q) > max_swing:
+                    best = best if miss <= 0.5 else k
                     break
-                law.damping = min(damping, max(0.1 * error.distance / joints.size, 1e-10))
-                law.turn_damping = law.damping
-            if not (error.distance <= max_distance and error.angle <= max_angle):
-                error = self.deviation(T_base_tip)  # it may merely be behind
-            strayed = not (error.distance <= max_distance and error.angle <= max_angle)
-            if strayed or swing(joints, points.at(0), q) > max_swing:
-                best = best if miss <= 0.5 else k
-                break
         return Trace(points.array[: best + 1], miss <= 0.5, u, pinned)
 
 

@@ -4,7 +4,7 @@ For the error e = log6(T_reference_tip), its Jacobian J_e = Jlog6 J, and the ref
 
     q̇ = z + J_e⁺ (Jlog6 V − gain · e − J_e z)
 
-where ⁺ is damped, and z is a second wish that is granted only as far as it leaves the tool alone:
+where ⁺ is damped, and z is a secondary task, projected into the null space of the first:
 for a redundant arm, to leave its limits; for an arm of under six joints, the orientation.
 """
 
@@ -13,7 +13,6 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import isfinite, sqrt
 
-from twist_tools.control.kernels.limiter import Joints, columns_apply, joint_length, room_ahead
 from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import (
     factored_solve,
@@ -29,6 +28,7 @@ from twist_tools.kinematics.kernels.pose_error import (
     pose_error,
     rate_apply,
 )
+from twist_tools.planning.kernels.limits import Joints, columns_apply, joint_length, room_ahead
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import (
     Vec6,
@@ -46,7 +46,7 @@ NUDGE = cython.declare(cython.double, 1e-4)
 # `turn_damping`: the damping of the orientation, for an arm of under six joints.
 # `margin`: a joint this near to its limit, in rad, stays there while the others make up for it;
 # if it is negative, none does.
-Law: Any = cython.struct(
+ClikOptions: Any = cython.struct(
     position_only=cython.bint,
     damping=cython.double,
     turn_damping=cython.double,
@@ -90,14 +90,21 @@ def limit_aversion(joints: Joints, i: cython.int, position: float) -> float:
 
 @kernel
 def solve_in_order(
-    joints: Joints, law: Law, q: cython.p_double, columns: Columns, b: Vec6, rates: cython.p_double
+    joints: Joints,
+    options: ClikOptions,
+    q: cython.p_double,
+    columns: Columns,
+    b: Vec6,
+    rates: cython.p_double,
 ) -> cython.void:
     """Write z + J⁺ (b − J z), for unitless columns and b."""
     n = joints.dof
     z = cython.declare(JointArray)
     first = cython.declare(ColumnArray)
-    is_short: cython.bint = n < 6 and not law.position_only
-    factors = gram_factors(gram_of(columns, n, law.turn_damping if is_short else law.damping))
+    is_short: cython.bint = n < 6 and not options.position_only
+    factors = gram_factors(
+        gram_of(columns, n, options.turn_damping if is_short else options.damping)
+    )
     factored_solve(columns, n, b, factors, z)
     for i in range(n):
         first[i] = columns[i]
@@ -106,9 +113,9 @@ def solve_in_order(
         b.angular = vec_zero()
         for i in range(n):
             first[i].angular = vec_zero()
-        factors = gram_factors(gram_of(first, n, law.damping))
-    elif n > (3 if law.position_only else 6):
-        effort = law.avoidance * joint_length(joints, rates)
+        factors = gram_factors(gram_of(first, n, options.damping))
+    elif n > (3 if options.position_only else 6):
+        effort = options.avoidance * joint_length(joints, rates)
         for i in range(n):
             moves: cython.bint = six_dot(columns[i], columns[i]) > 1e-12
             z[i] = effort * limit_aversion(joints, i, q[i]) if moves else 0.0
@@ -122,7 +129,7 @@ def solve_in_order(
 @kernel
 def clik_rates(
     joints: Joints,
-    law: Law,
+    options: ClikOptions,
     q: cython.p_double,
     T_base_reference: SE3,
     twist: Vec6,
@@ -131,7 +138,7 @@ def clik_rates(
 ) -> cython.int:
     """Write q̇ for the reference's LOCAL twist. Return a joint that had to be pinned, or −1."""
     columns = cython.declare(ColumnArray)
-    axes = held_axes(law.position_only)
+    axes = held_axes(options.position_only)
     T_reference_tip = arm_forward(joints.arm, q, se3_inverse(T_base_reference), columns)
     error = pose_error(T_reference_tip, axes)
     rate = error_rate(T_reference_tip, error, axes)
@@ -140,13 +147,13 @@ def clik_rates(
     b = unitless(joints, six_add_scaled(rate_apply(rate, twist), -gain, error.vector))
     pinned: cython.int = -1
     for _ in range(joints.dof + 1):
-        solve_in_order(joints, law, q, columns, b, rates)
-        pushing = joint_pushing(joints, q, rates, law.margin)
+        solve_in_order(joints, options, q, columns, b, rates)
+        pushing = joint_pushing(joints, q, rates, options.margin)
         if pushing < 0:
             break
         pinned = pushing
         columns[pinned] = Vec6(vec_zero(), vec_zero())
-    # An arm that is exactly straight has no reason to bend one way or the other. Give it one.
+    # A small fixed offset breaks the symmetry of an arm that is exactly straight.
     for i in range(joints.dof):
         if six_dot(columns[i], columns[i]) > 0.0:
             rates[i] += NUDGE * sqrt(six_dot(b, b)) * joints.unit[i] * (i % 3 - 1)

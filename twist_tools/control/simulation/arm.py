@@ -6,12 +6,15 @@ from collections import deque
 import numpy as np
 
 from twist_tools import spatial
-from twist_tools.control.outputs import JointOrder, Message
+from twist_tools.control.evidence import ControllerState
+from twist_tools.control.joint_order import JointOrder
+from twist_tools.control.outputs import Message
 from twist_tools.control.settings import ArmSettings
-from twist_tools.control.trajectory import Trajectory
-from twist_tools.control.units import clearance, joint_units
+from twist_tools.control.simulation.controller import TrajectoryController
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, IKSolver
+from twist_tools.planning import Trajectory
+from twist_tools.planning.limits import joint_units
 from twist_tools.spatial import FloatArray
 
 TOOL_DOWN = (math.pi, 0.0, 0.0)
@@ -20,8 +23,8 @@ TOOL_DOWN = (math.pi, 0.0, 0.0)
 class SimulatedArm:
     """First-order servos on the joints `order.state_names`, which stop at their limits.
 
-    `speed_scaling` slows all joints alike, as a pendant's slider does. It and `blocked`, a mask of
-    the joints that cannot move, may be changed at any time.
+    `speed_scaling` is a pendant's slider: it slows a trajectory's time, or else the servos. It and
+    `blocked`, a mask of the joints that cannot move, may be changed at any time.
     """
 
     def __init__(self, chain: Chain, settings: ArmSettings | None = None, now: float = 0.0) -> None:
@@ -41,24 +44,31 @@ class SimulatedArm:
         self.v = np.zeros_like(self.q)
         self.blocked = np.zeros(len(self.q), bool)
         self._lower, self._upper = np.minimum(self._lower, self.q), np.maximum(self._upper, self.q)
-        self._to_state = np.argsort(self.order.from_state)
         self._takes_velocity = settings.command_type == "velocity"
         self._setpoint = self.v if self._takes_velocity else self.q + self._sag()
         self._rate = self.v  # a velocity servo's own state
         self._on_the_way: deque[tuple[float, FloatArray]] = deque()  # setpoints, by when due
-        self._trajectory: Trajectory | None = None
-        self._trajectory_time = self._now = now
+        self._now = now
         self._age = 0.0  # a clock that never jumps back
         self._random = np.random.default_rng(0)
+        self.command = self._setpoint[self.order.from_state]
+        """What the controller last wrote to the servos, in the order `order.names`."""
+        self.active = True
+        """Whether the controller is active. Change it with `activate` and `deactivate`."""
+        self.controller = None
+        if settings.command_type == "trajectory":
+            self.controller = TrajectoryController(self.command, now)
 
     def send(self, message: Message, now: float) -> None:
         """Take a command in the order `order.names`. Raise if the controller would refuse it."""
         self.step(now)
+        if isinstance(message, Trajectory) != bool(self.controller):
+            raise InvalidInputError(f"the controller takes a {self.settings.command_type} command")
+        if not self.active:
+            return
         if isinstance(message, Trajectory):
-            message.check(now)
-            joints = self.order.from_state
-            self._trajectory = message.starting_from(now, self.q[joints], self.v[joints])
-            self._trajectory_time = now
+            assert self.controller
+            self.controller.accept(message, now)
         elif len(message) != len(self.q):
             raise InvalidInputError(f"{len(message)} numbers came for {len(self.q)} joints")
         elif not np.isfinite(message).all():
@@ -66,23 +76,48 @@ class SimulatedArm:
         else:
             self._set(message)
 
+    def activate(self) -> None:
+        """Have the controller take commands again. It holds what it last wrote."""
+        self.active = True
+        if self.controller:
+            self.controller.hold(self.command, self._now)
+
+    def deactivate(self) -> None:
+        """Have the controller ignore commands and report nothing."""
+        self.active = False
+        if self._takes_velocity:
+            self._set(0 * self.command)
+
+    def controller_state(self) -> ControllerState | None:
+        """Return the state of a trajectory controller that is active."""
+        return self.controller.state(self._now) if self.controller and self.active else None
+
     def step(self, now: float) -> None:
-        """Let time pass. If the clock has jumped back, none does."""
+        """Let time pass, and end a cycle of the controller, unless the clock has jumped back."""
         dt, self._now = now - self._now, now
         if dt <= 0.0:
             return
-        if self._trajectory:
-            # A real controller samples far more often; the step's middle stands for all of it.
-            passed = self.speed_scaling * dt
-            self._set(self._trajectory.sample(self._trajectory_time + 0.5 * passed))
-            self._trajectory_time += passed
-        before, end = self.q, self._age + dt
+        before = self.q
+        controller = self.controller if self.active else None
+        # A real controller samples far more often; the middle of each part stands for all of it.
+        parts = min(math.ceil(dt / 0.0101), 100) if controller else 1
+        for _ in range(parts):
+            if controller:
+                self._set(controller.play(self.speed_scaling * dt / parts))
+            self._move_for(dt / parts)
+        self.v = (self.q - before) / dt
+        if controller:
+            joints = self.order.from_state
+            controller.switch(now, self.q[joints], self.v[joints])
+            self.command = controller.state(now).positions
+
+    def _move_for(self, dt: float) -> None:
+        end = self._age + dt
         while self._on_the_way and self._on_the_way[0][0] < end:
             due, setpoint = self._on_the_way.popleft()
             self._move_until(due)
             self._setpoint = setpoint
         self._move_until(end)
-        self.v = (self.q - before) / dt
 
     def measure(self) -> FloatArray:
         """Return the positions as the encoders read them."""
@@ -91,7 +126,8 @@ class SimulatedArm:
         return self.q + self.settings.noise * self._unit * self._random.standard_normal(len(self.q))
 
     def _set(self, setpoint: FloatArray) -> None:
-        self._on_the_way.append((self._age + self.settings.delay, setpoint[self._to_state]))
+        self.command = setpoint
+        self._on_the_way.append((self._age + self.settings.delay, setpoint[self.order.to_state]))
 
     def _sag(self) -> FloatArray | float:
         return self.settings.sag and self.settings.sag * self._unit * np.cos(self.q)
@@ -108,7 +144,8 @@ class SimulatedArm:
             move = self._setpoint * dt - lag * change
         else:
             move = caught_up * (self._setpoint - self._sag() - self.q)
-        move *= self.speed_scaling / max(1.0, (abs(move) / self._speed).max() / dt)
+        scaling = 1.0 if self.controller else self.speed_scaling
+        move *= scaling / max(1.0, (abs(move) / self._speed).max() / dt)
         move[self.blocked] = 0.0
         self.q = np.minimum(np.maximum(self.q + move, self._lower), self._upper)
 
@@ -124,9 +161,9 @@ def bent_pose(chain: Chain) -> FloatArray:
     in_front = spatial.pose(reach.tip.centre + reach.size * np.array([0.5, 0, 0.15]), rpy=TOOL_DOWN)
     solved = IKSolver(chain, 1e-9, 1e-9, max_iterations=100).solve_batch(in_front, poses, threads=1)
     offsets = abs(solved.q - chain.mid_range)
-    clearances = clearance(chain, poses)
+    weakest = chain.unitless_singular_values(poses)[:, -1]
     clear = solved.success & (offsets <= 0.4 * span).all(axis=1)
-    clear &= clearance(chain, solved.q) >= 0.5 * clearances.max()
+    clear &= chain.unitless_singular_values(solved.q)[:, -1] >= 0.5 * weakest.max()
     if clear.any():
         return solved.q[clear][np.linalg.norm(offsets[clear], axis=1).argmin()]
-    return poses[clearances.argmax()]
+    return poses[weakest.argmax()]

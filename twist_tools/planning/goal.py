@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from twist_tools import spatial
 from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics import Status
+from twist_tools.kinematics._forward import checked_pose
 from twist_tools.spatial import FloatArray
 
 
@@ -18,7 +16,7 @@ from twist_tools.spatial import FloatArray
 class Goal:
     """A pose for the tip, and tolerances in metres and radians."""
 
-    T_base_goal: ArrayLike
+    T_base_goal: FloatArray
     position_tolerance: float
     orientation_tolerance: float
     position_only: bool
@@ -31,10 +29,11 @@ class Goal:
                 raise InvalidInputError(f"{name} is {value!r}; expected a positive, finite number")
         for name in ("position_only", "allow_reconfigure"):
             as_flag(getattr(self, name), name)
+        object.__setattr__(self, "T_base_goal", checked_pose(self.T_base_goal, "T_base_goal"))
 
     def errors(self, T_base_tip: FloatArray) -> tuple[float, float]:
         """Return a pose's distance and angle from the goal; 0 for an angle that is free."""
-        T_tip_goal = spatial.inverse(T_base_tip) @ np.asarray(self.T_base_goal)
+        T_tip_goal = spatial.inverse(T_base_tip) @ self.T_base_goal
         angle = 0.0 if self.position_only else math.hypot(*spatial.log6(T_tip_goal)[3:])
         return math.hypot(*T_tip_goal[:3, 3]), angle
 

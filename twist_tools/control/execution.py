@@ -1,0 +1,97 @@
+"""One spell of commanding the arm: from where it stands, through goals and streams, to rest."""
+
+import math
+
+from twist_tools.control.evidence import Judge
+from twist_tools.control.goals import GoalTracker
+from twist_tools.control.outputs import Message, Output
+from twist_tools.control.servo import Servo
+from twist_tools.planning import Outcome
+from twist_tools.planning.limits import KNOT_INTERVAL
+
+FINAL_HOLD = 0.05  # s for which a forward controller's last command is repeated, in case of loss
+REASON_TIME = 0.15  # s that a controller which has left the trajectory is given to say why
+REST_TIMEOUT = 3.0  # s after the command's end at which the driver lets go of an arm that moves on
+
+
+class Execution:
+    """Steps an output under a goal's `tracker`, under a `servo`, or under neither, to rest."""
+
+    def __init__(self, output: Output, judge: Judge, arm_lag: float, now: float) -> None:
+        self.output, self.tracking = output, output.tracking
+        self.tracker: GoalTracker | None = None
+        self.servo: Servo | None = None
+        self.stepped = now
+        self._judge, self._arm_lag = judge, arm_lag
+        self._retreats = False
+        self._quiet_for = 0.0  # since the output finished, or the controller left it
+        self._steered = -math.inf
+        output.advance(now, 0.0)
+
+    def take_over(self, tracker: GoalTracker | None = None, servo: Servo | None = None) -> None:
+        self.tracker, self.servo, self._steered = tracker, servo, -math.inf
+        self.output.feedback, self._quiet_for = True, 0.0
+
+    def step(self, now: float, dt: float) -> Outcome | None:
+        """Bring the setpoint up to `now`. Return a goal's outcome, if it has come to one."""
+        output, outcome = self.output, None
+        output.advance(now, dt)
+        self.stepped = now
+        if self.tracker:
+            outcome = self.tracker.step(dt)
+        elif self.servo and (knots := output.stream_span()):
+            self._steer(self.servo, *knots, self.tracking.speed_scale)
+        elif not self.servo and output.finished:
+            if self._retreats:
+                output.setpoint.move_to(self.tracking.stuck_positions())
+            output.feedback = self._retreats = False
+        self._quiet_for = self._quiet_for + dt if output.finished or output.fault else 0.0
+        return outcome
+
+    def message(self, dt: float) -> Message | None:
+        message = self.output.last_word() if self.output.fault else self.output.message()
+        self.tracking.step(self.output.commanded(), dt)
+        return message
+
+    def slow_down(self) -> None:
+        """End a stream as a twist of zero would, which keeps the tool's direction."""
+        servo, setpoint = self.servo, self.output.setpoint
+        assert servo
+        longest = (setpoint.limits.speed / setpoint.limits.acceleration).max() / KNOT_INTERVAL
+        start = self.output.fixed_knot()
+        self._steer(servo, start, start + int(4 * longest), None)
+        self.output.note_stop()
+        self.servo = None
+
+    def brake(self) -> None:
+        self.tracker = self.servo = None
+        self.output.brake()
+
+    def distrust(self, retreat: bool) -> None:
+        """Use the joint states no more, except to take the command back to a blocked arm."""
+        self.output.feedback = False
+        self._retreats = retreat and self.output.holds_position
+
+    def is_over(self, now: float) -> bool:
+        """Tell whether the command has ended, and the arm has come to rest as far as is known."""
+        wait = REASON_TIME if self.output.fault else max(FINAL_HOLD, self._arm_lag)
+        if self._quiet_for < wait - 1e-9 or not (self.output.finished or self.output.fault):
+            return False
+        if self._retreats and not self.output.fault:
+            return False
+        if self._judge.state_fault(now) or (self.output.fault and self._judge.other_client(now)):
+            return True
+        still = self.output.fault or not self.output.feedback
+        return bool(still) and (self._quiet_for > REST_TIMEOUT or not self._judge.unrest())
+
+    def _steer(self, servo: Servo, start: int, end: int, scale: float | None) -> None:
+        """Steer up to the knot `end` at a share of the desired twist; without one, to rest."""
+        setpoint = self.output.setpoint
+        if end <= max(start, setpoint.steered, setpoint.planned):
+            return
+        if not setpoint.steer_from(start) or setpoint.steered != self._steered:
+            servo.restart()
+        while setpoint.last < end and (scale is not None or setpoint.v.any()):
+            setpoint.steer(servo.desired_velocity(scale or 0.0))
+        setpoint.add_stop()
+        self._steered = setpoint.steered

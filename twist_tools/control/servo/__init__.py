@@ -1,0 +1,5 @@
+"""Streamed servoing."""
+
+from twist_tools.control.servo.steering import Servo
+
+__all__ = ["Servo"]

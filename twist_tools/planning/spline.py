@@ -1,0 +1,113 @@
+"""A motion as control points (see kernels/spline.py), and as a trajectory for a controller."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import fabs
+from numpy.typing import ArrayLike
+
+from twist_tools.planning.kernels.limits import Joints, joints_in, speed_ratio
+from twist_tools.planning.kernels.spline import (
+    KNOT_STEP,
+    ControlPoints,
+    quintic_state,
+    spline_state,
+)
+from twist_tools.planning.limits import Limits
+from twist_tools.planning.trajectory import Trajectory
+from twist_tools.spatial.kernels.arrays import Items, as_items, new_items
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.types import FloatArray
+
+# How closely a controller's interpolation must reproduce the knots that a trajectory leaves out.
+THINNING_DISTANCE = cython.declare(cython.double, 1e-8)  # rad
+THINNING_SHARE = cython.declare(cython.double, 1e-4)  # of the speed and acceleration limits
+
+
+@cython.final
+@cython.cclass
+class Spline:
+    """The motion through some control `points`, from rest at the first to rest at the last."""
+
+    __dict__: dict[str, Any]
+    joints: Joints
+    curve: ControlPoints
+
+    def __init__(self, limits: Limits, points: FloatArray) -> None:
+        self.limits, self.joints = limits, joints_in(limits)
+        rows = as_items(points, "points", self.joints.dof, 0)
+        self.points = rows.array
+        self.curve = ControlPoints(rows.data, rows.count, self.joints.dof, limits.window)
+        self.last_knot = rows.count + limits.window
+        self.duration = self.last_knot * KNOT_STEP
+
+    def __reduce__(self) -> Any:
+        return Spline, (self.limits, self.points)
+
+    @cython.cfunc
+    def states_at(self, knots: Any) -> Items:
+        places = as_items(np.reshape(knots, (-1, 1)), "times", 1, 0)
+        states = new_items(places.count, 3 * self.joints.dof, 0)
+        with cython.nogil:
+            for k in range(places.count):
+                spline_state(self.curve, places.data[k], states.at(k))
+        return states
+
+    def positions_at(self, times: ArrayLike) -> FloatArray:
+        states = self.states_at(np.divide(times, KNOT_STEP)).array
+        return states[:, : self.joints.dof].reshape(*np.shape(times), self.joints.dof)
+
+    def knot_positions(self) -> FloatArray:
+        return self.positions_at(KNOT_STEP * np.arange(self.last_knot + 1))
+
+    def peak_speed(self) -> float:
+        """Return the largest share that it uses of any joint's or the tool's speed limit."""
+        states = self.states_at(np.arange(self.last_knot + 1))
+        peak = 0.0
+        with cython.nogil:
+            for k in range(states.count):
+                q = states.at(k)
+                peak = max(peak, speed_ratio(self.joints, q, q + self.joints.dof))
+        return peak
+
+    def trajectory(self, first: int = 0) -> Trajectory:
+        """Return it from the knot `first` on, less the knots that interpolation restores."""
+        states = self.states_at(np.arange(first, max(self.last_knot, first + 1) + 1))
+        kept = new_items(states.count, 1, 0)
+        count: cython.Py_ssize_t = 1
+        k: cython.Py_ssize_t = 0
+        span: cython.Py_ssize_t
+        kept.data[0] = 0
+        with cython.nogil:
+            while k < states.count - 1:
+                span = 1
+                while k + 2 * span < states.count and restores(self.joints, states.at(k), 2 * span):
+                    span *= 2
+                k += span
+                kept.data[count] = k
+                count += 1
+        knots = kept.array[:count, 0]
+        rows = states.array[knots.astype(int)].reshape(count, 3, -1)
+        return Trajectory(KNOT_STEP * knots, rows[:, 0], rows[:, 1], rows[:, 2])
+
+
+@kernel
+def restores(joints: Joints, states: cython.p_double, span: cython.Py_ssize_t) -> cython.bint:
+    """Tell whether a quintic from the first state to that `span` knots on meets those between."""
+    n = joints.dof
+    state = cython.declare(cython.double[192])  # three JointArrays
+    k: cython.Py_ssize_t
+    for k in range(1, span):
+        share = cython.cast(cython.double, k) / span
+        quintic_state(states, states + 3 * n * span, n, span * KNOT_STEP, share, state)
+        true = states + 3 * n * k
+        for i in range(n):
+            if (
+                fabs(state[i] - true[i]) > THINNING_DISTANCE * joints.unit[i]
+                or fabs(state[n + i] - true[n + i]) > THINNING_SHARE * joints.speed[i]
+                or fabs(state[2 * n + i] - true[2 * n + i])
+                > THINNING_SHARE * joints.acceleration[i]
+            ):
+                return False
+    return True

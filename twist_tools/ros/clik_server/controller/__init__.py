@@ -1,0 +1,1 @@
+"""Finding the arm's controller, and talking to it."""
