@@ -35,11 +35,14 @@
     # Budget of one solve; 0 for the one that lasts a few milliseconds.
     ik_max_iterations: 0
 
+    # The controller to command, or auto for the one that is active. It gives its own type, joints
+    # and rate. Empty: whatever subscribes to the output topic.
+    controller: ""
     # What the controller takes: a JointTrajectory, or an array of positions or velocities. One of
     # trajectory, position, velocity.
-    command_type: trajectory
-    # The controller's own joints, in its order. Required for the two array types, and for a
-    # trajectory controller that has joints off the chain.
+    # command_type: trajectory
+    # The controller's own joints, in its order. Without `controller`, it is required for the two
+    # array types, and for a trajectory controller that has joints off the chain.
     # controller_joints: [shoulder_pan, shoulder_lift, elbow, wrist_1, wrist_2, wrist_3]
     # Rate of the control loop (Hz).
     rate: 100.0
@@ -51,6 +54,8 @@
     max_joint_speed: 1.5
     # Any joint's acceleration, unless the URDF gives less (rad/s²).
     max_joint_acceleration: 4.0
+    # Any joint's jerk, unless the URDF gives less (rad/s³).
+    max_joint_jerk: 500.0
     # Distance within which a motion has arrived, unless its request says (m).
     goal_position_tolerance: 0.001
     # Angle within which a motion has arrived, unless its request says (rad).
@@ -67,6 +72,8 @@
     joint_state_timeout: 0.25
     # Time without a twist or a target after which it is stopped (s).
     stream_timeout: 0.25
+    # How far a twist's or a target's stamp may be from now; a zero stamp is now (s).
+    max_command_age: 1.0
 
     # How far the joint states' stamps may be from this node's clock, for it to move (s).
     max_clock_offset: 0.2

@@ -23,8 +23,8 @@
     # What the controller takes: a JointTrajectory, or an array of positions or velocities. One of
     # trajectory, position, velocity.
     command_type: trajectory
-    # The controller's own joints, in its order. Required for the two array types, and for a
-    # trajectory controller that has joints off the chain.
+    # The controller's own joints, in its order. Without `controller`, it is required for the two
+    # array types, and for a trajectory controller that has joints off the chain.
     # controller_joints: [shoulder_pan, shoulder_lift, elbow, wrist_1, wrist_2, wrist_3]
     # Where the chain's joints start, from base to tip (rad or m); empty for a bent pose.
     # initial_positions: [0.0, 0.5, 1.0, 0.0, 0.8, 0.0]
@@ -39,7 +39,9 @@
     # The pendant's speed slider.
     speed_scaling: 1.0
 
-    # Rate of joint_states (Hz).
+    # Rate of the controller and of joint_states (Hz).
     rate: 100.0
     # Rate of the arm's transforms (Hz).
     tf_rate: 25.0
+    # How far a joint may be from a trajectory before that is aborted; 0: any (rad).
+    path_tolerance: 0.0

@@ -16,7 +16,8 @@ REQUIRED = {
     "clik_server": ("urdf", DEMO_URDF, ""),
     "sim_arm": ("urdf", DEMO_URDF, ""),
 }
-FROM_RCLPY = re.compile(r"use_sim_time|start_type_description_service|qos_overrides\..*")
+# rclpy's own, and the one by which sim_arm tells its joints.
+UNSETTABLE = re.compile(r"use_sim_time|start_type_description_service|qos_overrides\..*|joints")
 
 
 def row(name, default, descriptor):
@@ -35,7 +36,7 @@ def declared_by(node, start, probe):
     probe.wait_for(lambda: probe.count_subscribers("/tf") + probe.count_publishers("/tf"), node)
     declared = {}
     for name, (value, descriptor) in parameters_of(probe, node).items():
-        if not FROM_RCLPY.fullmatch(name):
+        if not UNSETTABLE.fullmatch(name):
             declared[name] = default if name == required else value, descriptor
     return declared
 
