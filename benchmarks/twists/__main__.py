@@ -26,6 +26,7 @@ from twist_tools.relay.kinds import KINDS
 from twist_tools.ros.messages.recoding import message_class
 
 RATE = 500
+PLAIN_KINDS = baseline.KINDS.keys() - {"imu", "accel_stamped"}  # which need no earlier messages
 
 
 def versus(name, ours, theirs, unit, target, more_is_better=False):
@@ -34,26 +35,47 @@ def versus(name, ours, theirs, unit, target, more_is_better=False):
     return [name, *figures, f"{target:g}×", verdict(f"{ratio:.2f}×", ratio >= target)]
 
 
-def relays(kind, quick, route=NEAR, cpu_only=False):
+def relays(kind, quick, route=NEAR, cpu_only=False, slowdown=1):
     progress(kind)
-    names = ["ours", "default"] + ["events"] * bool(find_spec("rclpy.experimental"))
+    names = ["ours", "default"]
+    if find_spec("rclpy.experimental"):
+        names += ["events", "bytes"] if kind in PLAIN_KINDS else ["events"]
     with ExitStack() as stack:
-        loads = [stack.enter_context(loaded(name, kind, route=route)) for name in names]
-        runs = dict(zip(names, take_turns(loads, RATE, 4 if quick else 10), strict=True))
+        loads = [
+            stack.enter_context(loaded(name, kind, 30, 200 / slowdown, route)) for name in names
+        ]
+        runs = dict(
+            zip(
+                names,
+                take_turns(loads, RATE / slowdown, 4 if quick else 10, 0.4 * slowdown),
+                strict=True,
+            )
+        )
         search = (1.0, 1) if quick else (1.2, 2)
         starts = zip(loads, () if cpu_only else (8000, 1000), strict=False)
         rates = [load.highest_rate(rate, *search) for load, rate in starts]
     ours, default = runs["ours"], runs["default"]
-    rows = [versus("CPU", 100 * ours.cpu, 100 * default.cpu, "%", 6)]
+    rows = [versus("CPU", 100 * ours.cpu, 100 * default.cpu, "%", 6 if kind in PLAIN_KINDS else 5)]
     if "events" in runs:
         name = "CPU, baseline on the events executor"
         rows.append(versus(name, 100 * ours.cpu, 100 * runs["events"].cpu, "%", 2.5))
+    if "bytes" in runs:
+        least = runs["bytes"].cpu
+        cells = (
+            f"{100 * ours.cpu:.1f} %",
+            f"{100 * least:.1f} %",
+            "",
+            f"{ours.cpu / least:.2f}× more",
+        )
+        rows.append(["CPU, against passing the bytes on unread", *cells])
     for name, rank in ("median", 50), ("99th percentile", 99):
         times = (1e6 * np.percentile(run.latencies, rank) for run in (ours, default))
         rows.append(versus(f"latency, {name}", *times, "µs", 2))
     if rates:
         rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
-    rows.append([f"outputs lost at {RATE} Hz", str(ours.lost), str(default.lost), "", ""])
+    rows.append(
+        [f"outputs lost at {RATE / slowdown:g} Hz", str(ours.lost), str(default.lost), "", ""]
+    )
     title = f"`{kind}`" + ", targets three to nine transforms away" * (route is FAR)
     table(title, ["measure", "ours", "baseline", "target", "ratio"], rows)
 
@@ -148,6 +170,9 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="the parts to run")
     parser.add_argument("--soak", action="store_true", help="run the ten-minute soak instead")
     parser.add_argument("--cpu-only", action="store_true", help="skip the search for the top rate")
+    parser.add_argument(
+        "--slowdown", type=float, default=1, help="divide the rates, if the baseline cannot keep up"
+    )
     parser.add_argument("--euroc", metavar="CSV", help="instead, judge VelocityFit on ground truth")
     arguments = parser.parse_args()
     if arguments.euroc:
@@ -166,9 +191,9 @@ def main():
         elif part == "convert":
             recordings.converting(arguments.quick)
         elif part == "far":
-            relays("twist_stamped", arguments.quick, FAR, arguments.cpu_only)
+            relays("twist_stamped", arguments.quick, FAR, arguments.cpu_only, arguments.slowdown)
         else:
-            relays(part, arguments.quick, NEAR, arguments.cpu_only)
+            relays(part, arguments.quick, NEAR, arguments.cpu_only, arguments.slowdown)
 
 
 if __name__ == "__main__":

@@ -140,9 +140,26 @@ class PoseRelay(Node):
             publisher.publish(out)
 
 
+class BytesRelay(Node):
+    """Receives tf and the input, and publishes the input's bytes unread: the least a relay does."""
+
+    def __init__(self, kind, _, targets):
+        super().__init__("relay")
+        message_type, topic, *_ = KINDS[kind]
+        outputs = (self.create_publisher(message_type, f"{t}/{topic}", 100) for t in targets)
+        self.sends = [output.handle.publish_raw for output in outputs]
+        self.create_subscription(message_type, topic, self.relay, 1000, raw=True)
+        self.create_subscription(TFMessage, "/tf", lambda _: None, 100, raw=True)
+
+    def relay(self, data):
+        for send in self.sends:
+            send(data)
+
+
 def main(kind, executor_name, source, *targets):
     rclpy.init()
-    node = (Relay if kind in KINDS else PoseRelay)(kind, source, targets)
+    relay = BytesRelay if executor_name == "bytes" else Relay if kind in KINDS else PoseRelay
+    node = relay(kind, source, targets)
     if executor_name == "default":
         rclpy.spin(node)
         return
@@ -151,4 +168,4 @@ def main(kind, executor_name, source, *targets):
     executor = EventsExecutor()
     executor.add_node(node)
     while rclpy.ok():
-        executor.spin_until_future_complete(Future(), timeout_sec=0.05)
+        executor.spin_until_future_complete(Future(), timeout_sec=0.25)

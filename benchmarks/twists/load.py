@@ -183,7 +183,7 @@ class Load:
 
 @contextmanager
 def loaded(relay, kind_name, frames=30, tf_rate=200, route=NEAR):
-    """Start "ours", or the baseline on the "default" or "events" executor, and feed it."""
+    """Start and feed "ours", the baseline on the "default" or "events" executor, or "bytes"."""
     source, targets = route
     with private_domain(), Probe(enable_rosout=False) as probe:
         if relay == "ours":

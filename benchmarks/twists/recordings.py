@@ -1,6 +1,5 @@
 """`twist-tools convert` against a script, and `VelocityFit` on a real flight."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +16,13 @@ from twist_tools.frames import VelocityFit
 from twist_tools.relay.kinds import KINDS, TF_TYPE
 from twist_tools.relay.wire import decode, encode, encode_transform
 
+# Runs a module, and prints its costs. getrusage's peak would include this process's.
+MEASURED = """
+import atexit, re, runpy, sys, time
+peak = lambda: int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1024
+atexit.register(lambda: print(time.process_time(), peak()))
+runpy.run_module(sys.argv.pop(1), run_name="__main__")
+"""
 SOURCE, TARGET = NEAR[0], "base"
 STEP = 5_000_000  # ns; the messages come at 200 Hz
 
@@ -39,16 +45,14 @@ def record(path, kind, count, moving_frames):
 
 def cost(*command):
     """Return a Python process's CPU seconds and peak memory in MB."""
-    process = subprocess.Popen(
-        [sys.executable, "-m", *map(str, command)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", MEASURED, *map(str, command)]
+    run = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+    return tuple(map(float, run.stdout.split()[-2:]))
 
 
 def ours(bag, output, kind):
     options = "-p", f"input_topic:=/{kind.topic}", "-p", f"target_frames:={TARGET}"
+    options += "-p", "subtract_frame_motion:=false"  # which the script does not do
     return cost("twist_tools.cli.main", "convert", bag, output, *options)
 
 

@@ -195,7 +195,7 @@ def change_parent(T_parent_odom: Any, numbers: Any) -> FloatArray:
 
 def known_pose(numbers: Any) -> FloatArray | None:
     """Return the pose of (x, y, z, qx, qy, qz, qw, …), or None if any part of it is unknown."""
-    pose = copy_numbers(numbers[:7], 7)
+    pose = copy_numbers(numbers, max(len(numbers), 7))
     if not (has_orientation(pose.data + 3) and all_finite(pose.data, 3)):
         return None
     return pose_array(SE3(quat_to_rotation(quat_load(pose.data + 3)), vec_load(pose.data, 1)))
@@ -340,13 +340,3 @@ def with_rates(rates: Any, numbers: Any) -> FloatArray:
             covariance_isolate(six + 6, i, 0.0)
         mat_store(mat_load(gyro.data + 3, 3), six + 6 + 21, 6)
     return out.array
-
-
-def all_zero(numbers: Any) -> bool:
-    """Tell whether a twist is a stop."""
-    twist = copy_numbers(numbers, 6)
-    i: cython.Py_ssize_t
-    moving: cython.bint = False
-    for i in range(6):
-        moving |= twist.data[i] != 0.0
-    return not moving

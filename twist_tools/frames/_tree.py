@@ -23,7 +23,7 @@ from twist_tools.frames.kernels.history import (
 )
 from twist_tools.frames.kernels.paths import Frame, Path
 from twist_tools.frames.kernels.payload import as_stamp
-from twist_tools.frames.motion import WINDOW, relative_twist
+from twist_tools.frames.motion import WINDOW, Name, relative_twist
 from twist_tools.frames.types import (
     BAD_TRANSFORM,
     CHANGING_PARENT,
@@ -37,8 +37,6 @@ from twist_tools.spatial.kernels.poses import se3_identity
 from twist_tools.spatial.kernels.rotations import Quat, quat_from_rotation, quat_is_near_unit
 from twist_tools.spatial.kernels.vectors import vec_dot, vec_load
 from twist_tools.spatial.types import FloatArray
-
-Name = Any  # a frame's name; annotated `str`, Cython would raise TypeError for subclasses
 
 
 def log_report(kind: str, text: str) -> None:

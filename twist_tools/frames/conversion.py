@@ -39,6 +39,15 @@ class Rates(NamedTuple):
     frame: str
     numbers: FloatArray
 
+    def in_axes(self, frames: Transforms, axes: str, stamp: int) -> FloatArray:
+        """Return ω in another frame's axes."""
+        omega = self.numbers[:3]
+        return (
+            omega
+            if axes == self.frame
+            else frames.lookup(axes, self.frame, stamp)[:3, :3].dot(omega)
+        )
+
 
 @dataclass(frozen=True)
 class Conversion(Settings):
@@ -79,7 +88,7 @@ class Conversion(Settings):
 
     @property
     def is_plain(self) -> bool:
-        """Whether `apply` only transforms by T_target_source, as long as the frames are fixed."""
+        """Whether `apply` takes T_target_source as it is, and changes no labels."""
         return not (self.moves_point or self.linear_axes or self.angular_axes)
 
     def check(self, transform: Transform | None) -> None:
@@ -117,7 +126,7 @@ class Conversion(Settings):
         """
         angular_axes = self.angular_axes
         if gyro and transform is transform_acceleration:
-            motion = frames.lookup(source, gyro.frame, stamp)[:3, :3] @ gyro.numbers[:3]
+            motion = gyro.in_axes(frames, source, stamp)
         elif gyro:
             numbers, angular_axes = with_rates(gyro.numbers, numbers), gyro.frame
         if self.linear_axes or angular_axes:

@@ -1,6 +1,9 @@
 """An IMU's recent angular velocities, for an input that lacks its own."""
 
 from bisect import bisect_left
+from typing import Any
+
+import cython
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
@@ -9,7 +12,6 @@ from twist_tools.frames.types import JUMP_BACK
 from twist_tools.relay.kinds import IMU, IMU_RATES_AND_COVARIANCE
 from twist_tools.relay.types import BAD_GYRO, Faults, Host
 from twist_tools.relay.wire import decode
-from twist_tools.spatial import FloatArray
 
 KEPT = 5000  # samples, at the least
 MAX_GAP = 500_000_000  # ns; a longer one is not interpolated
@@ -19,17 +21,29 @@ class NoGyroError(TransformError):
     """The gyro has no sample for a stamp. A message waits for one as for a transform."""
 
 
+@cython.final
+@cython.auto_pickle(False)
+@cython.cclass
 class Gyro:
     """Interpolates ω to a stamp, and never extrapolates it."""
 
-    def __init__(self, topic: str, host: Host, faults: Faults) -> None:
+    _topic: Any
+    _host: Any
+    _faults: Any
+    _frame: str
+    _received: float
+    _stamps: list
+    _rates: list
+    _last_asked: Any  # the stamp of `_last_answer`, which every target asks for
+    _last_answer: Any
+
+    def __init__(self, topic: Any, host: Host, faults: Faults) -> None:
         self._topic = topic
         self._host = host
         self._faults = faults
         self._frame = ""
         self._received = 0.0
-        self._stamps: list[int] = []
-        self._rates: list[FloatArray] = []
+        self._stamps, self._rates = [], []
 
     def receive(self, data: bytes) -> None:
         try:
@@ -46,12 +60,23 @@ class Gyro:
         elif len(stamps) >= 2 * KEPT:
             del stamps[:KEPT], self._rates[:KEPT]
         self._frame, self._received = frame, self._host.clock()
-        at = bisect_left(stamps, stamp)
-        end = at + (stamps[at : at + 1] == [stamp])
-        stamps[at:end], self._rates[at:end] = [stamp], [rates]
+        self._last_asked = None
+        at = len(stamps) if stamps and stamp > stamps[-1] else bisect_left(stamps, stamp)
+        if at < len(stamps) and stamps[at] == stamp:
+            self._rates[at] = rates
+        else:
+            stamps.insert(at, stamp)
+            self._rates.insert(at, rates)
 
-    def at(self, stamp: int) -> Rates:
-        """Return the rates at a stamp, or the latest for 0. Raises `NoGyroError`."""
+    def at(self, stamp: Any) -> Any:
+        """Return the `Rates` at a stamp, or the latest for 0. Raises `NoGyroError`."""
+        if not stamp or stamp != self._last_asked:
+            self._last_answer = self._find(stamp)
+            self._last_asked = stamp
+        return self._last_answer
+
+    @cython.cfunc
+    def _find(self, stamp: Any) -> Any:
         stamps, rates = self._stamps, self._rates
         if not stamps:
             raise self._error("nothing has come; check the topic's name and type")
@@ -59,7 +84,7 @@ class Gyro:
             if self._host.clock() - self._received > self._host.settings.max_tf_age:
                 raise self._error("the last one came more than max_tf_age ago")
             return Rates(self._frame, rates[-1])
-        after = bisect_left(stamps, stamp)
+        after = len(stamps) - 1 if stamp == stamps[-1] else bisect_left(stamps, stamp)
         if after == len(stamps):
             late = 1e-9 * (stamp - stamps[-1])
             raise self._error(f"it ends {late:.3g} s before the stamp; check clocks and tf_timeout")

@@ -4,13 +4,14 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports import numpy as cnp
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import RateFit, TransformError
-from twist_tools.frames._quantities import all_zero, map_parts, transform_command
+from twist_tools.frames._quantities import map_parts, transform_command
 from twist_tools.frames.types import JUMP_BACK, NotFiniteError
 from twist_tools.relay.gyro import Gyro
-from twist_tools.relay.kinds import IMU, IMU_RATES, TF
+from twist_tools.relay.kinds import IMU, IMU_RATES, ODOMETRY, TF
 from twist_tools.relay.output import Output
 from twist_tools.relay.poses import Differentiator, Origin, as_odometry, pose_numbers
 from twist_tools.relay.settings import Input
@@ -24,6 +25,7 @@ from twist_tools.relay.types import (
     Report,
 )
 from twist_tools.relay.wire import decode
+from twist_tools.spatial.kernels.arrays import all_finite
 
 IDENTITY = cython.declare(object, np.eye(4))
 
@@ -31,6 +33,17 @@ IDENTITY = cython.declare(object, np.eye(4))
 GAP_PERIODS = cython.declare(cython.double, 10.0)
 SHORTEST_GAP = cython.declare(cython.longlong, 100_000_000)  # ns
 PERIOD_MEMORY = cython.declare(cython.int, 32)  # steps over which the period is averaged
+
+
+@cython.cfunc
+def is_finite(numbers: cnp.ndarray) -> cython.bint:
+    return all_finite(cython.cast(cython.p_double, numbers.data), cnp.PyArray_SIZE(numbers))
+
+
+@cython.cfunc
+def is_stop(twist: cnp.ndarray) -> cython.bint:
+    values = cython.cast(cython.p_double, twist.data)
+    return not (values[0] or values[1] or values[2] or values[3] or values[4] or values[5])
 
 
 @cython.final
@@ -64,6 +77,7 @@ class Relay:
     frame_at: cython.int
     is_command: cython.bint
     is_pose: cython.bint
+    has_orientation: cython.bint
     needs_header: cython.bint
     time_offset: cython.longlong
     last_stamp: cython.longlong
@@ -78,6 +92,7 @@ class Relay:
         self.faults = host.new_faults(f"{given.name}: input" if given.name else "input")
         self.is_command, self.is_pose = given.is_command, kind.transform is None
         self.validate = transform_command if self.is_command else given.output_kind.transform
+        self.has_orientation = given.output_kind in (ODOMETRY, IMU)
         self.frame_at = given.output_kind.frame_at
         self.child_frame = settings.child_frame.removeprefix("/")
         self.source_frame = given.conversion.source_frame.removeprefix("/")
@@ -112,7 +127,8 @@ class Relay:
             if self.is_pose:
                 numbers = as_odometry(numbers)
                 ids.append("")
-            self.validate(IDENTITY, None, numbers)  # refuses now what no transform could convert
+            if self.has_orientation or not is_finite(numbers):
+                self.validate(IDENTITY, None, numbers)  # refuses what no transform could convert
         except InvalidInputError as error:
             reason = NOT_FINITE if isinstance(error, NotFiniteError) else MALFORMED
             self.faults.add(reason, f"dropped a message on {self.given.topic}: {error}")
@@ -123,7 +139,7 @@ class Relay:
             self.watch_stamps(stamp)
         source = self.child_frame or (ids and ids[self.frame_at].removeprefix("/"))
         source = source or self.source_frame
-        if self.is_command and all_zero(numbers):
+        if self.is_command and is_stop(numbers):
             self.steps = 0  # silence after a stop is no gap
             for output in self.outputs:
                 output.stop((stamp, ids, numbers, source, None))

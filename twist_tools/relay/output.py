@@ -7,11 +7,12 @@ import cython
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.frames._quantities import transform_command
+from twist_tools.frames.motion import body_twist
 from twist_tools.frames.types import NotFiniteError
 from twist_tools.frames.waiting import WaitQueue
 from twist_tools.relay.broadcast import Broadcaster
 from twist_tools.relay.gyro import Gyro, NoGyroError
-from twist_tools.relay.kinds import ODOMETRY
+from twist_tools.relay.kinds import ACCELERATION, ODOMETRY
 from twist_tools.relay.poses import Origin
 from twist_tools.relay.settings import Input
 from twist_tools.relay.types import (
@@ -55,7 +56,8 @@ class Output:
     frame_at: cython.int
     body_at: cython.int  # −1 unless the message names a body that becomes the target
     has_pose: cython.bint
-    is_plain: cython.bint  # whether one lookup is all that a conversion needs
+    moves_pose: cython.bint  # whether `in_parent` has anything to do
+    is_plain: cython.bint  # whether `Conversion.apply` can be cut short
     subtracts: cython.bint
     warned_of_variance: cython.bint
 
@@ -86,7 +88,10 @@ class Output:
         self.frame_at = kind.frame_at
         self.body_at = kind.body_at if self.subtracts and kind.body_at else -1
         self.has_pose = kind is ODOMETRY
-        self.is_plain = conversion.is_plain and gyro is None and self.body_at < 0
+        self.moves_pose = bool(conversion.parent_frame or origin or self.broadcaster)
+        self.is_plain = (
+            conversion.is_plain and self.body_at < 0 and (gyro is None or kind is ACCELERATION)
+        )
 
     def offer(self, reading: Reading) -> bool:
         """Convert a reading now, or queue it and return False."""
@@ -134,7 +139,7 @@ class Output:
         ids: list = list(given_ids)
         try:
             numbers, swamped = self.in_frame(self.target, reading)
-            if self.has_pose:
+            if self.moves_pose:
                 numbers = self.in_parent(numbers, reading, ids)
         except InvalidInputError as error:
             reason = NOT_FINITE if isinstance(error, NotFiniteError) else NO_TRANSFORM
@@ -157,8 +162,13 @@ class Output:
     def in_frame(self, target: str, reading: tuple) -> tuple:
         stamp, ids, numbers, source, motion = reading
         frames = self.transforms
-        if self.is_plain and not (self.subtracts and frames.latest(target, source)):
-            return self.transform(frames.lookup(target, source, stamp), motion, numbers)
+        if self.is_plain:
+            T_target_source = frames.lookup(target, source, stamp)
+            if self.subtracts:
+                motion = body_twist(frames, target, source, stamp)
+            elif self.gyro is not None:
+                motion = self.gyro.at(stamp).in_axes(frames, source, stamp)
+            return self.transform(T_target_source, motion, numbers)
         return self.conversion.apply(
             frames,
             self.transform,

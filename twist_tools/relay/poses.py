@@ -1,8 +1,9 @@
 """What odometry gains from its earlier poses: a twist, and an origin."""
 
 import math
-from collections import deque
+from typing import Any
 
+import cython
 import numpy as np
 
 from twist_tools import spatial
@@ -27,18 +28,27 @@ def as_odometry(pose: FloatArray) -> FloatArray:
     return numbers
 
 
+@cython.final
+@cython.auto_pickle(False)
+@cython.cclass
 class Differentiator:
     """Fills in odometry's twist from its poses.
 
     The first readings, and those after a gap, are held until the fit has enough poses.
     """
 
+    fit = cython.declare(object, visibility="readonly")
+    held = cython.declare(list, visibility="readonly")
+    _window: float
+    _faults: Any
+    _frames: list
+
     def __init__(self, window: float, faults: Faults) -> None:
         self.fit = VelocityFit(window)
-        self.held: deque[Reading] = deque()
+        self.held = []
         self._window = window
         self._faults = faults
-        self._frames: list[str] = []
+        self._frames = []
 
     def add(self, reading: Reading) -> list[Reading]:
         """Return the readings that now have their twist, in order."""
@@ -52,7 +62,7 @@ class Differentiator:
         twist = fit.add(stamp, T)
         held.append(reading)
         while len(held) > fit.count:
-            held.popleft()
+            del held[0]
             self._faults.add(
                 NO_VELOCITY,
                 "dropped a pose without neighbours in time; a twist needs three rising stamps "
@@ -63,17 +73,16 @@ class Differentiator:
         if twist is None:
             return []
         covariance = fit.covariance(numbers[POSE_COVARIANCE]).ravel()
-        ready = list(held)
-        held.clear()
-        for entry in ready:
+        self.held = []
+        for entry in held:
             entry[2][ODOMETRY_TWIST], entry[2][ODOMETRY_TWIST_COVARIANCE] = twist, covariance
-        return ready
+        return held
 
 
 class Origin:
     """The frame at a target's first pose or, if `level`, at its first position and heading."""
 
-    def __init__(self, target: str, level: bool) -> None:
+    def __init__(self, target: Any, level: Any) -> None:
         self.target = target
         self.T_origin_odom: FloatArray | None = None
         self._level = level

@@ -66,12 +66,17 @@ def decode_transforms(
     count = cdr_read_uint(cython.address(cursor))
     if count * MIN_TRANSFORM_SIZE > cursor.size:
         raise InvalidInputError(f"the message claims {count} transforms in {len(data)} bytes")
-    parents, children, stamps = [], [], []
+    parents: list = [""] * count
+    children: list = [""] * count
+    stamps: list = [0] * count
+    last: cython.longlong = 0
     rows = new_items(count, 7, 0)
     for i in range(count):
-        stamps.append(cdr_read_stamp(cython.address(cursor)))
-        parents.append(cdr_read_text(cython.address(cursor)))
-        children.append(cdr_read_text(cython.address(cursor)))
+        stamp = cdr_read_stamp(cython.address(cursor))
+        stamps[i] = stamps[i - 1] if i and stamp == last else cython.cast(object, stamp)
+        last = stamp
+        parents[i] = cdr_read_text(cython.address(cursor))
+        children[i] = cdr_read_text(cython.address(cursor))
         cdr_read_doubles(cython.address(cursor), rows.at(i), 7)
     return parents, children, stamps, rows.array
 

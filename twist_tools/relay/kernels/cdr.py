@@ -3,8 +3,8 @@
 from typing import Any
 
 import cython
-from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from cython.cimports.libc.string import memcmp, memcpy, memset
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial.kernels.decorator import kernel
@@ -12,6 +12,11 @@ from twist_tools.spatial.kernels.decorator import kernel
 # `data` starts after the four bytes that name the encoding; alignment counts from there.
 Cursor: Any = cython.struct(data=cython.p_char, size=cython.Py_ssize_t, at=cython.Py_ssize_t)
 CursorPointer: Any = cython.typedef(cython.pointer(Cursor))
+
+# The texts read last, by a hash of their bytes. The same few frame ids come again and again, and
+# reusing their objects saves decoding, allocating and hashing them.
+RECENT_TEXTS = cython.declare(list, [""] * 1024)
+MAX_RECENT_SIZE = cython.declare(cython.longlong, 256)
 
 
 @kernel
@@ -48,16 +53,36 @@ def cdr_read_stamp(cursor: CursorPointer) -> cython.longlong:
     return seconds * 1_000_000_000 + cdr_read_uint(cursor)
 
 
+@kernel
+def cdr_hash(text: cython.p_char, length: cython.Py_ssize_t) -> cython.uint:
+    """Bernstein's hash."""
+    value: cython.uint = 5381
+    i: cython.Py_ssize_t
+    for i in range(length):
+        value = 33 * value + cython.cast(cython.uchar, text[i])
+    return value
+
+
 @cython.cfunc
 def cdr_read_text(cursor: CursorPointer) -> str:
     size = cdr_read_uint(cursor)
     text = cdr_take(cursor, size, 1)
     if size and text[size - 1]:
         raise InvalidInputError("a frame id in the message lacks its closing zero byte")
+    length: cython.Py_ssize_t = max(size - 1, 0)
+    slot = cdr_hash(text, min(length, MAX_RECENT_SIZE)) % 1024
+    known_length: cython.Py_ssize_t = 0
+    recent: str = RECENT_TEXTS[slot]
+    known = PyUnicode_AsUTF8AndSize(recent, cython.address(known_length))
+    if known_length == length and not memcmp(known, text, length):
+        return recent
     try:
-        return PyUnicode_DecodeUTF8(text, max(size - 1, 0), cython.NULL)
+        recent = PyUnicode_DecodeUTF8(text, length, cython.NULL)
     except UnicodeDecodeError:
         raise InvalidInputError("a frame id in the message is not UTF-8") from None
+    if length <= MAX_RECENT_SIZE:
+        RECENT_TEXTS[slot] = recent
+    return recent
 
 
 @cython.cfunc
@@ -97,6 +122,7 @@ def cdr_write_stamp(cursor: CursorPointer, stamp: cython.longlong) -> cython.voi
 
 @cython.cfunc
 def cdr_write_text(cursor: CursorPointer, text: str) -> cython.void:
-    encoded: bytes = text.encode()
-    cdr_write_uint(cursor, len(encoded) + 1)
-    cdr_write(cursor, cython.cast(cython.p_char, encoded), len(encoded) + 1, 1)
+    length: cython.Py_ssize_t = 0
+    encoded = PyUnicode_AsUTF8AndSize(text, cython.address(length))
+    cdr_write_uint(cursor, length + 1)
+    cdr_write(cursor, cython.cast(cython.p_char, encoded), length + 1, 1)

@@ -18,6 +18,9 @@ class Diagnostics:
 
     def publish(self, parts: Mapping[str, tuple[Mapping[str, int], Faults]]) -> None:
         """Each part has a name, its plain counts, and its faults."""
+        if not self._publisher.get_subscription_count():
+            self._seen = {name: dict(faults.counts) for name, (_, faults) in parts.items()}
+            return
         report = DiagnosticArray(status=[self._status(name, *parts[name]) for name in parts])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(report)

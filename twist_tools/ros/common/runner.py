@@ -25,6 +25,8 @@ _signals: list[int] = []
 class ToolNode(Node):
     """A node that may have something to finish before its process ends."""
 
+    signal_period = 0.05  # s; the longest that a signal waits to be handled
+
     def __init__(self, name: str) -> None:
         try:
             super().__init__(name)
@@ -64,7 +66,7 @@ def _start_ros() -> None:
         raise InvalidInputError(f"ROS refuses the arguments: {text}") from None
 
 
-def _spin_until_signalled(executor: Executor, node: Node) -> None:
+def _spin_until_signalled(executor: Executor, node: ToolNode) -> None:
     """Spin in long calls, with a timer that lets Python's signal handlers run.
 
     The events executor's plain spin() can hang, and each spin_once() leaks a few bytes.
@@ -75,7 +77,7 @@ def _spin_until_signalled(executor: Executor, node: Node) -> None:
         if _signals and not ended.done():
             ended.set_result(True)
 
-    node.create_timer(0.05, check, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    node.create_timer(node.signal_period, check, clock=Clock(clock_type=ClockType.STEADY_TIME))
     while not _signals:
         executor.spin_until_future_complete(ended, timeout_sec=3600.0)
 

@@ -31,6 +31,8 @@ WATCH_PERIOD = 0.25  # s; a tick that is late by as much again shows a pause of 
 class TwistTransformer(ToolNode):
     """Connects a `Relay` for each input to its topics, and all of them to one tf listener."""
 
+    signal_period = 0.25  # it has nothing to brake, and each tick costs as much as a message
+
     def __init__(self) -> None:
         super().__init__("twist_transformer")
         inputs = read_inputs(partial(declare, self))
@@ -119,6 +121,8 @@ class TwistTransformer(ToolNode):
         """Report a publisher of another type on an output, which splits its subscribers."""
         ours = relay.given.output_kind.type_name
         for topic in relay.given.output_topics:
+            if self.count_publishers(self.resolve_topic_name(topic)) < 2:  # the far cheaper call
+                continue
             for other in self.get_publishers_info_by_topic(topic):
                 if other.topic_type != ours:
                     relay.faults.add(

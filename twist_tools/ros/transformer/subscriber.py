@@ -5,6 +5,7 @@ from copy import copy
 from importlib.util import find_spec
 from typing import Any
 
+import cython
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
@@ -30,16 +31,32 @@ OVERRIDES = QoSOverridingOptions(
 DEPTH = 1000
 # How many more messages to take in one callback. That spares the default executor's overhead. The
 # events executor queues an event for each message even so, and tf would starve behind those.
-BATCH = 0 if find_spec("rclpy.experimental") else 32
+BATCH = cython.declare(cython.int, 0 if find_spec("rclpy.experimental") else 32)
 WRONG_TYPE, WRONG_QOS, LOST = "wrong type", "wrong QoS", "lost in transit"
 
 
+@cython.final
+@cython.auto_pickle(False)
+@cython.cclass
 class Subscriber:
     """Reliable at first, so that a lossy network cannot lose a stop.
 
     It turns best-effort, which connects to both kinds, when a best-effort publisher appears.
     A QoS override of the reliability is final. `wake` is called if `receive` returns True.
     """
+
+    topic: str  # resolved
+    _given_topic: str
+    _node: Any
+    _kind: Any
+    _type: Any
+    _receive: Any
+    _wake: Any
+    _faults: Any
+    _subscription: Any
+    _last_numbers: dict  # the last sequence number of each publisher
+    _has_one_publisher: cython.bint
+    _may_relax: cython.bint
 
     def __init__(
         self,
@@ -50,7 +67,7 @@ class Subscriber:
         wake: Callable[[], None],
         faults: Faults,
     ) -> None:
-        self.topic: str = node.resolve_topic_name(topic)
+        self.topic = node.resolve_topic_name(topic)
         self._given_topic = topic
         self._node = node
         self._kind = kind
@@ -58,7 +75,7 @@ class Subscriber:
         self._receive = receive
         self._wake = wake
         self._faults = faults
-        self._last_numbers: dict[bytes | None, int] = {}  # by publisher
+        self._last_numbers = {}
         self._has_one_publisher = False
         reliability = f"qos_overrides.{self.topic}.subscription.reliability"
         self._may_relax = reliability not in node._parameter_overrides
@@ -120,9 +137,10 @@ class Subscriber:
             taken = self._subscription.handle.take_message(self._type, True)
             if taken is None:
                 return
-            self._handle(*taken)
+            self._handle(taken[0], taken[1])
 
-    def _handle(self, data: bytes, info: dict[str, Any] | None) -> None:
+    @cython.cfunc
+    def _handle(self, data: object, info: Any) -> cython.void:
         """Pass a message on, and count those that never came by its sequence number.
 
         The middleware's own `message_lost` event misses overflow, and can deadlock Fast DDS.
