@@ -16,6 +16,11 @@ from twist_tools.urdf.document import read_file
 
 MAX_BYTES = 2 * 2**20
 MAX_DEPTH = 32
+HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the file's no-break spaces with plain ones",
+    "```": "remove the ``` lines",
+}
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -108,7 +113,7 @@ def read_yaml(path: str | os.PathLike[str]) -> Entry:
         root = yaml.compose(data, LOADER)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = "; indent with spaces, not tabs" if b"\t" in data else ""
+        hint = "".join(f"; {cure}" for text, cure in HINTS.items() if text.encode() in data)
         raise InvalidInputError(f"line {line} is not valid YAML: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]

@@ -43,8 +43,10 @@ def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Shape:
 
 
 def _parse(path: Path, data: bytes, factors: FloatArray) -> Shape:
-    import coal
-
+    try:
+        import coal
+    except ImportError:
+        raise InvalidInputError("coal, which reads meshes, is missing: pip install coal") from None
     if data.startswith(b"version https://git-lfs"):
         raise InvalidInputError("it is a Git LFS pointer; run `git lfs pull` in its repository")
     try:

@@ -65,6 +65,9 @@ def _tighten(joint: Joint, limits: "Entry") -> Iterator[str]:
     for key, entry in entries.items():
         if key not in KEYS + UNUSED_KEYS and (near := get_close_matches(key, KEYS, 1, 0.8)):
             raise entry.error(f"{key!r} is unknown; did you mean {near[0]!r}?")
+        values = [name for name, (flag, _) in LIMITS.items() if flag == key]
+        if len(values) == 1 and entry.flag() and values[0] not in entries:
+            yield f"{key} of {joint.name!r} is true, but it has no {values[0]}"
         flag, field = LIMITS.get(key, ("", ""))
         if not field or (flag in entries and not entries[flag].flag()):
             continue
