@@ -54,6 +54,12 @@ def test_it_may_not_go_deeper(scene, moves):
     assert scene.check_path([SUNK, *(SUNK + moves)])
 
 
+def test_a_deep_contact_can_be_left_too(probe_scene):
+    probe_scene.add_box("crate", [2, 2, 1])
+    assert probe_scene.check_path([[0, 0, 0.1], [0, 0, 1]]) is None
+    assert probe_scene.check_path([[0, 0, 0.1], [0, 0, -1]])
+
+
 def test_other_pairs_are_still_checked(scene):
     scene.add_box("lid", [1, 1, 0.001], spatial.pose([0, 0, 0.3]))
     contact = scene.check_path([SUNK, [0, 0, 0.1], [0, 0, 1]])

@@ -173,6 +173,14 @@ def test_bad_input_is_named_and_changes_nothing(probe_scene, change, cause):
     assert probe_scene.snapshot() is before
 
 
+def test_a_transaction_sees_its_own_changes_and_other_threads_do_not(probe_scene):
+    with probe_scene.transaction(), ThreadPoolExecutor(1) as pool:
+        probe_scene.add_sphere("ball", 0.1)
+        assert probe_scene.collides([0, 0, 0]) and "ball" in probe_scene.objects
+        assert not pool.submit(probe_scene.collides, [0, 0, 0]).result()
+    assert probe_scene.collides([0, 0, 0])
+
+
 def test_the_limits_on_objects(probe_scene):
     with probe_scene.transaction():
         for i in range(10_000):

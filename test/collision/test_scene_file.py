@@ -77,7 +77,7 @@ def test_every_field(load, content):
         ("{size: [0.2, 1, 4]}", "[0.2, 1, 4]", r"line 4: expected box: \{size: \[x, y, z\]\}"),
         ("  no:", "  wall:", "line 7: 'wall' is given twice"),
         ("    xyz: [2", "\txyz: [2", "line 9 is not valid YAML.*not tabs"),
-        ("sheet.obj", "shet.obj", "shet.obj of 'sheet': cannot read"),
+        ("sheet.obj", "shet.obj", "'sheet': the mesh .*shet.obj: cannot read"),
         ("attached_to", "frame", "for a link that moves, write attached_to"),
         ("[part, wall]", "[part, wal]", "line 21: .*did you mean 'wall'"),
         ("  - [part, wall]", "  [part, wall]", "a pair of names"),

@@ -184,7 +184,7 @@ def test_a_bad_mesh_is_named_with_both_cures(tmp_path, cache, name, content, cau
     ],
 )
 def test_bad_arrays_are_refused(probe_scene, mesh, cause):
-    with pytest.raises(InvalidInputError, match=f"of 'it'.*{cause}"):
+    with pytest.raises(InvalidInputError, match=f"the object 'it'.*{cause}"):
         probe_scene.add_mesh("it", mesh)
 
 

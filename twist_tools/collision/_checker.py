@@ -4,15 +4,12 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import INFINITY, fabs, sqrt
+from cython.cimports.libc.math import INFINITY, fabs
 from numpy.typing import ArrayLike
 
 from twist_tools.collision.kernels.boxes import (
     Box,
     BoxPointer,
-    box_around,
-    box_of_all,
-    split_boxes,
 )
 from twist_tools.collision.kernels.clearance import (
     Margin,
@@ -27,27 +24,30 @@ from twist_tools.collision.kernels.convex import (
     HALF_SPACE,
     Convex,
     NodePointer,
-    skin_of,
-    vec_widened,
 )
+from twist_tools.collision.kernels.parting import parting_shift
 from twist_tools.collision.kernels.parts import (
     BoxNode,
     BoxNodePointer,
     CheckPointer,
     Part,
     PartPointer,
-    Placed,
     Placement,
     SceneData,
     ScenePointer,
+    build_hierarchy,
+    new_part,
     place_parts,
     placed_part,
     scene_in,
 )
-from twist_tools.collision.kernels.segment import SegmentContact, segment_contact
+from twist_tools.collision.kernels.segment import (
+    SegmentContact,
+    closed_segment_contact,
+    first_segment_contact,
+)
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics.batch import in_chunks
-from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.kinematics.kernels.frames import fill_frames
 from twist_tools.kinematics.kernels.validity import Validity
 from twist_tools.spatial.kernels.arrays import (
@@ -62,13 +62,8 @@ from twist_tools.spatial.kernels.arrays import (
     pose_array,
 )
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.poses import SE3, se3_apply
 from twist_tools.spatial.kernels.vectors import (
-    Vec3,
-    vec_add,
     vec_load,
-    vec_norm,
-    vec_scale,
     vec_store,
 )
 
@@ -80,39 +75,6 @@ Nearest: Any = cython.struct(
 )
 NearestPointer: Any = cython.typedef(cython.pointer(Nearest))
 NEAREST = np.dtype([("distance", "f8"), ("points", "f8", (2, 3)), ("parts", "i4", 2)])
-
-
-@kernel
-def new_part(shape: Convex, closed: cython.bint, frame: cython.int, T: SE3) -> Part:
-    root = shape.node
-    centre, skin = vec_widened(root.centre), skin_of(root)
-    half = vec_add(vec_widened(root.half), Vec3(skin, skin, skin))
-    box = box_around(T, centre, half)
-    if root.kind == HALF_SPACE:
-        box = Box(Vec3(-INFINITY, -INFINITY, -INFINITY), Vec3(INFINITY, INFINITY, T.t.z))
-    middle = se3_apply(T, centre)
-    x, y = max(-box.lower.x, box.upper.x), max(-box.lower.y, box.upper.y)
-    lever = min(sqrt(middle.x * middle.x + middle.y * middle.y) + root.bound, sqrt(x * x + y * y))
-    reach = vec_norm(middle) + root.bound
-    return Part(Placed(T, box), centre, half, shape, reach, lever, frame, closed)
-
-
-@kernel
-def build_hierarchy(
-    scene: ScenePointer,
-    boxes: BoxPointer,
-    order: cython.p_int,
-    count: cython.int,
-    depth: cython.int,
-) -> cython.void:
-    node = scene.boxes + scene.box_count
-    scene.box_count += 1
-    node[0] = BoxNode(box_of_all(boxes, order, count), order[0] if count == 1 else -1, 0)
-    if count > 1:
-        first = split_boxes(boxes, order, count, depth)
-        build_hierarchy(scene, boxes, order, first, depth + 1)
-        build_hierarchy(scene, boxes, order + first, count - first, depth + 1)
-    node.after = scene.box_count
 
 
 @kernel
@@ -131,42 +93,6 @@ def find_nearest(scene: ScenePointer, q: cython.p_double, out: NearestPointer) -
 
 
 @kernel
-def closed_segment_contact(
-    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
-) -> SegmentContact:
-    """Do as `segment_contact`, and try the end against TOUCH too."""
-    placement = cython.declare(Placement)
-    query = touch_query(scene, cython.address(placement), margin)
-    if run_query(cython.address(query), end):
-        return segment_contact(scene, start, end, margin)
-    return SegmentContact(1.0, query.part, query.other)
-
-
-@kernel
-def first_segment_contact(
-    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
-) -> SegmentContact:
-    """Find the contact nearest the start of a segment, to a thousandth of its length."""
-    contact = closed_segment_contact(scene, start, end, margin)
-    clear_until: float = 0.0
-    low = cython.declare(JointArray)
-    high = cython.declare(JointArray)
-    i: cython.int
-    while contact.t - clear_until > 1e-3:
-        middle: float = 0.5 * (clear_until + contact.t)
-        for i in range(scene.dof):
-            low[i] = start[i] + clear_until * (end[i] - start[i])
-            high[i] = start[i] + middle * (end[i] - start[i])
-        earlier = closed_segment_contact(scene, low, high, margin)
-        if earlier.t < 0.0:
-            clear_until = middle
-        else:
-            contact = earlier
-            contact.t = clear_until + earlier.t * (middle - clear_until)
-    return contact
-
-
-@kernel
 def any_within(
     query: QueryPointer, pairs: cython.p_int, count: cython.Py_ssize_t, margin: float
 ) -> cython.bint:
@@ -175,31 +101,6 @@ def any_within(
         if parts_gap(query, pairs[2 * i], pairs[2 * i + 1], margin) <= query.touch:
             return True
     return False
-
-
-@kernel
-def shift_parts(query: QueryPointer, T: SE3, shift: Vec3) -> cython.bint:
-    """Tell whether the first two parts are apart with the second at T, shifted in its own axes."""
-    placed_part(query.scene, query.placement, 1).T.t = se3_apply(T, shift)
-    return parts_gap(query, 0, 1, query.margins[query.scene.rules[1]]) > query.touch
-
-
-@kernel
-def parting_shift(query: QueryPointer, T: SE3, direction: Vec3, longest: float) -> float:
-    """Return the first length, to 5 µm, at which a shift along `direction` parts two parts."""
-    short: float = 0.0
-    length: float = 1e-4
-    while not shift_parts(query, T, vec_scale(length, direction)):
-        if length >= longest:
-            return INFINITY
-        short, length = length, min(1.5 * length, longest)
-    while length - short > 5e-6:
-        middle: float = 0.5 * (short + length)
-        if shift_parts(query, T, vec_scale(middle, direction)):
-            length = middle
-        else:
-            short = middle
-    return length + 5e-6
 
 
 @cython.cfunc

@@ -24,7 +24,7 @@ Found = tuple[float, int, int]  # a fractional index into a path, and two parts
 DIRECTIONS = np.array(
     [np.divide(d, np.linalg.norm(d)) for d in product((0, 1, -1), repeat=3) if any(d)]
 )
-MAX_DEPTH = 0.1  # m past the padding; a contact that is deeper cannot be left
+MAX_DEPTH = 10.0  # m; a contact that is deeper cannot be left
 SLACK = 1e-4  # m that a contact may deepen on the way, though not by the end
 PARTED = 1e-3  # m of gap from which a pair is checked as usual
 SAMPLES = 64  # at least this many points of a path are tried for where a pair has parted
@@ -64,7 +64,7 @@ def _back_out(snapshot: "Snapshot", a: int, b: int, path: FloatArray) -> Found |
         return _checker(snapshot, [part, other._replace(T_frame_part=T_frame_part)], rules)
 
     pair = shifted(np.zeros(3))
-    depths = pair.parting_shifts(path[0], DIRECTIONS, MAX_DEPTH + snapshot.model.padding)
+    depths = pair.parting_shifts(path[0], DIRECTIONS, MAX_DEPTH)
     depth, direction = depths.min(), DIRECTIONS[depths.argmin()]
     if depth == np.inf:
         return 0.0, a, b

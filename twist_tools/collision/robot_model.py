@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
 from typing import Any
 
@@ -166,6 +165,7 @@ class RobotModel:
 
 def _load_all(robot: Robot, collisions: list[Collision]) -> list[Shape]:
     """Load each distinct shape once, on every core."""
+    from concurrent.futures import ThreadPoolExecutor
 
     def load(collision: Collision) -> Shape:
         what = f"the {collision.kind} {collision.filename}".strip() + f" of link {collision.link!r}"

@@ -2,10 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from twist_tools.collision import shapes
 from twist_tools.collision.contents import Contents, SceneObject, check_limits
 from twist_tools.collision.parts import FLOOR, TOOL_POINT
 from twist_tools.collision.robot_model import RobotModel
-from twist_tools.collision.scene_file import Lookup, load_scene
 from twist_tools.collision.snapshot import Closest, Contact, Snapshot
 from twist_tools.errors import InvalidInputError, as_flag, suggest
 from twist_tools.kinematics import Chain
@@ -55,7 +53,14 @@ class Scene:
         self._model, self._contents = state
         self._lock = threading.RLock()
         self._draft: Contents | None = None
+        self._editor = 0  # the thread that has the draft
         self._snapshot: Snapshot | None = None
+
+    @property
+    def _visible(self) -> Contents:
+        """The contents, with the changes of a transaction if this thread is making it."""
+        draft = self._draft
+        return draft if draft and self._editor == threading.get_ident() else self._contents
 
     def __repr__(self) -> str:
         return f"<Scene of {len(self._model.links)} links and {len(self.objects)} objects>"
@@ -81,7 +86,12 @@ class Scene:
     @property
     def objects(self) -> dict[str, str | None]:
         """The name of each object, and the link that holds it, if any."""
-        return {name: item.link for name, item in self._contents.objects.items()}
+        return {name: item.link for name, item in self._visible.objects.items()}
+
+    def holder(self, name: str) -> str | None:
+        """Return the link that holds an object; None if no link does, or it is unknown."""
+        item = self._visible.objects.get(name)
+        return item.link if item else None
 
     @property
     def skipped(self) -> dict[tuple[str, ...], str]:
@@ -92,12 +102,12 @@ class Scene:
     @property
     def joints(self) -> dict[str, float]:
         """The position of each independent joint off the chain."""
-        return self._model.tree.defaults | self._contents.positions
+        return self._model.tree.defaults | self._visible.positions
 
     @property
     def assumed(self) -> dict[str, float]:
         """Those of `joints` that were never set."""
-        return {name: q for name, q in self.joints.items() if name not in self._contents.positions}
+        return {name: q for name, q in self.joints.items() if name not in self._visible.positions}
 
     @property
     def fixed_frames(self) -> dict[str, FloatArray]:
@@ -123,7 +133,9 @@ class Scene:
         `chain` may be the scene's with another tool, whose point is then kept off the floor too.
         """
         snapshot = self._snapshot
-        if snapshot is None or snapshot.contents is not self._contents:
+        if self._draft and self._visible is not self._contents:
+            snapshot = Snapshot(self._model, self._visible.copy())
+        elif snapshot is None or snapshot.contents is not self._contents:
             snapshot = self._snapshot = Snapshot(self._model, self._contents)
         return snapshot if chain is None else snapshot.snapshot(chain)
 
@@ -145,13 +157,13 @@ class Scene:
 
     def link_pose(self, link: str, q: ArrayLike) -> FloatArray:
         """Return T_base_link, for any link of the robot."""
-        return self.snapshot().link_pose(link, q)
+        return Snapshot(self._model, Contents(positions=self.joints)).link_pose(link, q)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Make the changes in a `with` block take effect together, or not at all if it raises."""
         with self._lock:
-            outer = self._draft
+            outer, self._editor = self._draft, threading.get_ident()
             self._draft = draft = (outer or self._contents).copy()
             try:
                 yield
@@ -208,24 +220,16 @@ class Scene:
     def add_mesh(
         self,
         name: str,
-        mesh: str | os.PathLike[str] | tuple[ArrayLike, ArrayLike],
+        mesh: shapes.MeshSource,
         pose: ArrayLike | None = None,
         scale: ArrayLike = 1.0,
         **held: Any,
     ) -> None:
         """Add an STL, DAE or OBJ file by its path or address, or (vertices, triangles)."""
         try:
-            if isinstance(mesh, str | os.PathLike):
-                address = os.fspath(mesh)
-                resolve = self.chain.robot.packages.resolve if "://" in address else Path
-                shape = shapes.read_mesh(resolve(address), scale)
-            elif isinstance(mesh, tuple | list) and len(mesh) == 2:
-                shape = shapes.mesh(mesh[0], mesh[1], scale)
-            else:
-                raise InvalidInputError("expected a path, or (vertices, triangles)")
+            shape = shapes.load_mesh(mesh, scale, self.chain.robot.packages)
         except InvalidInputError as error:
-            source = f" {mesh}" if isinstance(mesh, str | os.PathLike) else ""
-            raise InvalidInputError(f"the mesh{source} of {name!r}: {error}") from None
+            raise InvalidInputError(f"the object {name!r}: {error}") from None
         self.add(name, shape, pose, **held)
 
     def add(
@@ -274,9 +278,7 @@ class Scene:
         touches = self._touch_links(link, touch_links)
         with self._editing() as contents:
             item = _object(contents, name)
-            T_link_object = (
-                spatial.inverse(self._pose(link, q)) @ self._pose(item.link, q) @ item.pose
-            )
+            T_link_object = spatial.inverse(self.link_pose(link, q)) @ self._place(item, q)
             contents.objects[name] = SceneObject(item.shape, T_link_object, link, touches)
 
     def detach(self, name: str, q: ArrayLike) -> None:
@@ -285,7 +287,7 @@ class Scene:
             item = _object(contents, name)
             if not item.link:
                 raise InvalidInputError(f"{name!r} is not attached")
-            contents.objects[name] = SceneObject(item.shape, self._pose(item.link, q) @ item.pose)
+            contents.objects[name] = SceneObject(item.shape, self._place(item, q))
 
     def allow(self, a: str, b: str, allowed: bool = True) -> None:
         """Let two bodies touch: links, objects, "floor" or "tool point". False undoes that."""
@@ -299,23 +301,25 @@ class Scene:
                 raise InvalidInputError(f"{a!r} is named twice; expected two bodies")
             (contents.allowed.add if allowed else contents.allowed.discard)(frozenset((a, b)))
 
-    def load(self, path: str | os.PathLike[str], lookup: Lookup | None = None) -> None:
+    def load(
+        self, path: str | os.PathLike[str], lookup: Callable[[str], FloatArray] | None = None
+    ) -> None:
         """Add what a scene file holds. `lookup` gives T_base_frame for the frames that it names."""
+        from twist_tools.collision.scene_file import load_scene  # yaml is slow to import
+
         load_scene(self, path, lookup)
 
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Set some of the joints off the chain."""
         checked = self._model.tree.checked_positions(positions)
         with self._lock:
-            if not checked.items() <= (self._draft or self._contents).positions.items():
+            if not checked.items() <= self._visible.positions.items():
                 with self._editing() as contents:
                     contents.positions.update(checked)
 
-    def _pose(self, link: str | None, q: ArrayLike) -> FloatArray:
-        """Return T_base_link with the draft's joints. No link means the base."""
-        assert self._draft
-        bare = Snapshot(self._model, Contents(positions=self._draft.positions))
-        return bare.link_pose(link or self.chain.base, q)
+    def _place(self, item: SceneObject, q: ArrayLike) -> FloatArray:
+        """Return T_base_object."""
+        return self.link_pose(item.link, q) @ item.pose if item.link else item.pose
 
     def _touch_links(self, link: str, others: Iterable[str]) -> frozenset[str]:
         robot = self.chain.robot

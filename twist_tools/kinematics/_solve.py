@@ -164,18 +164,26 @@ def solve_goal(
     return SolveSummary(search.closest.distance, search.closest.angle, search.iterations, status)
 
 
-def solve_one(
-    packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike | None, snapshot: Any
-) -> IKResult:
-    setup = setup_in(packed)
-    goal = as_pose(T_base_goal, "goal")
-    start: cython.p_double = cython.address(setup.mid_range[0])
-    if seed is not None:
-        seeds = as_vector(seed, "seed", setup.arm.dof)
-        start = seeds.data
-    q = new_items(SINGLE, setup.arm.dof, 0)
-    outcome = solve_goal(setup, validity_in(snapshot), goal, start, q.data)
-    return result_of(outcome, q.array, snapshot)
+@cython.cclass
+class SingleSolver:
+    """The base of `IKSolver`, with the one method in which a Python frame's time would show."""
+
+    _setup = cython.declare(bytes, visibility="public")
+    chain = cython.declare(object, visibility="public")
+    scene = cython.declare(object, visibility="public")
+
+    def solve(self, T_base_goal: ArrayLike, seed: ArrayLike | None = None) -> IKResult:
+        """Return joint positions that put the tip at the goal, near `seed` or else mid-range."""
+        setup = setup_in(self._setup)
+        goal = as_pose(T_base_goal, "goal")
+        start: cython.p_double = cython.address(setup.mid_range[0])
+        if seed is not None:
+            seeds = as_vector(seed, "seed", setup.arm.dof)
+            start = seeds.data
+        q = new_items(SINGLE, setup.arm.dof, 0)
+        snapshot = None if self.scene is None else self.scene.snapshot(self.chain)
+        outcome = solve_goal(setup, validity_in(snapshot), goal, start, q.data)
+        return result_of(outcome, q.array, snapshot)
 
 
 def solve_all(

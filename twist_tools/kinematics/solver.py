@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from twist_tools.errors import InvalidInputError, as_flag
-from twist_tools.kinematics._solve import Batch, IKResult, pack_setup, solve_all, solve_one
+from twist_tools.kinematics._solve import Batch, IKResult, SingleSolver, pack_setup, solve_all
 from twist_tools.kinematics.batch import IKResults, in_chunks
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.reach import BoundingSphere
@@ -26,7 +26,7 @@ class SceneLike(Protocol):
     def snapshot(self, chain: Chain | None = None) -> Any: ...
 
 
-class IKSolver:
+class IKSolver(SingleSolver):
     """Closed-loop inverse kinematics within the joint limits, for one chain and one kind of goal.
 
     A solver never changes: the same input and the same scene give the same answer on every call,
@@ -68,7 +68,8 @@ class IKSolver:
         if max_iterations is None:
             max_iterations = 60_000 // (len(chain.route.segments) + 4)
         free = AXES if as_flag(position_only, "position_only") else [free_axis or ""]
-        self.chain, self.scene = chain, scene
+        self.chain: Chain = chain
+        self.scene: SceneLike | None = scene
         self.position: Region = make_region(position_tolerance, "position_tolerance")
         self.orientation: Region = make_region(orientation_tolerance, "orientation_tolerance", free)
         self.max_joint_change = positive_numbers(max_joint_change, "max_joint_change", chain.dof)
@@ -78,10 +79,10 @@ class IKSolver:
         )
         self.max_iterations = _count(max_iterations, "max_iterations", 10**8)
         spheres = map(self._widen, (chain.reach.tip, chain.reach.wrist))
-        self._setup: bytes = pack_setup(self, spheres, ERROR_PER_SIZE / chain.reach.size)
+        self._setup = pack_setup(self, spheres, ERROR_PER_SIZE / chain.reach.size)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if hasattr(self, "_setup"):
+        if self._setup:
             raise AttributeError(f"a solver cannot be changed; make another to set {name}")
         super().__setattr__(name, value)
 
@@ -89,11 +90,6 @@ class IKSolver:
         """Widen a bounding sphere by as much as the tolerances, or rounding, can move its point."""
         swing = min(self.orientation.extent, 2.0) * math.hypot(*sphere.point)
         return sphere._replace(radius=sphere.radius * (1 + 1e-9) + self.position.extent + swing)
-
-    def solve(self, T_base_goal: ArrayLike, seed: ArrayLike | None = None) -> IKResult:
-        """Return joint positions that put the tip at the goal, near `seed` or else mid-range."""
-        scene = self.scene
-        return solve_one(self._setup, T_base_goal, seed, scene and scene.snapshot(self.chain))
 
     def solve_all(
         self, T_base_goal: ArrayLike, seed: ArrayLike | None = None, *, max_solutions: int = 64

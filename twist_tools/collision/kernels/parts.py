@@ -3,13 +3,14 @@
 from typing import Any
 
 import cython
+from cython.cimports.libc.math import INFINITY, sqrt
 
-from twist_tools.collision.kernels.boxes import Box, box_around
-from twist_tools.collision.kernels.convex import Convex
+from twist_tools.collision.kernels.boxes import Box, BoxPointer, box_around, box_of_all, split_boxes
+from twist_tools.collision.kernels.convex import HALF_SPACE, Convex, skin_of, vec_widened
 from twist_tools.kinematics.kernels.frames import FrameList, FramePoses, frame_poses
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.poses import SE3, se3_compose
-from twist_tools.spatial.kernels.vectors import Vec3
+from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_compose
+from twist_tools.spatial.kernels.vectors import Vec3, vec_add, vec_norm
 
 # A part's pose in the base frame, and the box around it there.
 Placed: Any = cython.struct(T=SE3, box=Box)
@@ -88,3 +89,36 @@ def placed_part(
     if part < scene.moving_count:
         return cython.address(placement.parts[part])
     return cython.address(scene.parts[part].placed)
+
+
+@kernel
+def new_part(shape: Convex, closed: cython.bint, frame: cython.int, T: SE3) -> Part:
+    root = shape.node
+    centre, skin = vec_widened(root.centre), skin_of(root)
+    half = vec_add(vec_widened(root.half), Vec3(skin, skin, skin))
+    box = box_around(T, centre, half)
+    if root.kind == HALF_SPACE:
+        box = Box(Vec3(-INFINITY, -INFINITY, -INFINITY), Vec3(INFINITY, INFINITY, T.t.z))
+    middle = se3_apply(T, centre)
+    x, y = max(-box.lower.x, box.upper.x), max(-box.lower.y, box.upper.y)
+    lever = min(sqrt(middle.x * middle.x + middle.y * middle.y) + root.bound, sqrt(x * x + y * y))
+    reach = vec_norm(middle) + root.bound
+    return Part(Placed(T, box), centre, half, shape, reach, lever, frame, closed)
+
+
+@kernel
+def build_hierarchy(
+    scene: ScenePointer,
+    boxes: BoxPointer,
+    order: cython.p_int,
+    count: cython.int,
+    depth: cython.int,
+) -> cython.void:
+    node = scene.boxes + scene.box_count
+    scene.box_count += 1
+    node[0] = BoxNode(box_of_all(boxes, order, count), order[0] if count == 1 else -1, 0)
+    if count > 1:
+        first = split_boxes(boxes, order, count, depth)
+        build_hierarchy(scene, boxes, order, first, depth + 1)
+        build_hierarchy(scene, boxes, order + first, count - first, depth + 1)
+    node.after = scene.box_count

@@ -16,6 +16,7 @@ from twist_tools.collision.kernels.clearance import (
     Margin,
     Query,
     check_gap,
+    run_query,
     touch_query,
 )
 from twist_tools.collision.kernels.parts import (
@@ -179,3 +180,39 @@ def segment_clear(
 ) -> cython.bint:
     """Tell whether a segment between two finite configurations is proved clear."""
     return segment_contact(scene, start, end, margin).t < 0.0
+
+
+@kernel
+def closed_segment_contact(
+    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
+) -> SegmentContact:
+    """Do as `segment_contact`, and try the end against TOUCH too."""
+    placement = cython.declare(Placement)
+    query = touch_query(scene, cython.address(placement), margin)
+    if run_query(cython.address(query), end):
+        return segment_contact(scene, start, end, margin)
+    return SegmentContact(1.0, query.part, query.other)
+
+
+@kernel
+def first_segment_contact(
+    scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
+) -> SegmentContact:
+    """Find the contact nearest the start of a segment, to a thousandth of its length."""
+    contact = closed_segment_contact(scene, start, end, margin)
+    clear_until: float = 0.0
+    low = cython.declare(JointArray)
+    high = cython.declare(JointArray)
+    i: cython.int
+    while contact.t - clear_until > 1e-3:
+        middle: float = 0.5 * (clear_until + contact.t)
+        for i in range(scene.dof):
+            low[i] = start[i] + clear_until * (end[i] - start[i])
+            high[i] = start[i] + middle * (end[i] - start[i])
+        earlier = closed_segment_contact(scene, low, high, margin)
+        if earlier.t < 0.0:
+            clear_until = middle
+        else:
+            contact = earlier
+            contact.t = clear_until + earlier.t * (middle - clear_until)
+    return contact

@@ -1,10 +1,7 @@
 """Mesh files, read by assimp through coal, and the cache of their trees."""
 
-import hashlib
 import os
 import re
-import tempfile
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -16,6 +13,9 @@ from twist_tools.collision.shapes.shape import MAX_MESH_TRIANGLES, Shape, as_sca
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
 from twist_tools.urdf.document import read_file
+from twist_tools.urdf.packages import Packages
+
+MeshSource = str | os.PathLike[str] | tuple[ArrayLike, ArrayLike]
 
 MAX_BYTES = 48 * 2**20  # a binary STL of MAX_MESH_TRIANGLES just fits
 SUFFIXES = (".stl", ".dae", ".obj")
@@ -25,8 +25,26 @@ COLLADA_UNIT = re.compile(rb"""<unit\s[^>]*?meter\s*=\s*["']\s*([\d.]+(?:[eE][-+
 _in_use: WeakValueDictionary[str, Shape] = WeakValueDictionary()
 
 
+def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages) -> Shape:
+    """Return the mesh of a path, an address, or (vertices, triangles)."""
+    is_file = isinstance(source, str | os.PathLike)
+    try:
+        if isinstance(source, str | os.PathLike):
+            address = os.fspath(source)
+            return read_mesh(
+                packages.resolve(address) if "://" in address else Path(address), scale
+            )
+        if not isinstance(source, tuple | list) or len(source) != 2:
+            raise InvalidInputError("expected a path, or (vertices, triangles)")
+        return mesh(source[0], source[1], scale)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"the mesh{f' {source}' if is_file else ''}: {error}") from None
+
+
 def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Shape:
     """Return the mesh in an STL, DAE or OBJ file."""
+    import hashlib
+
     factors = as_scale(scale)
     if path.suffix.lower() not in SUFFIXES:
         raise InvalidInputError(f"its suffix is {path.suffix!r}; expected {', '.join(SUFFIXES)}")
@@ -74,6 +92,8 @@ def _cache_folder() -> Path:
 
 def _load_cached(key: str) -> Shape | None:
     """Return None if the entry is missing, or fails its checksum."""
+    import zipfile
+
     try:
         with zipfile.ZipFile(_cache_folder() / f"{key}.zip") as file:
             closed, triangles = map(int, file.read("facts").split())
@@ -84,6 +104,9 @@ def _load_cached(key: str) -> Shape | None:
 
 def _store_cached(key: str, shape: Shape) -> None:
     """Write an entry whole or not at all. A cache that cannot be written only costs time."""
+    import tempfile
+    import zipfile
+
     with suppress(OSError):
         _cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_cache_folder()) as folder:
