@@ -17,6 +17,7 @@
   <depend>geometry_msgs</depend>
   <depend>python3-numpy</depend>
   <depend>sensor_msgs</depend>
+  <depend>shape_msgs</depend>
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>

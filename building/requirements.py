@@ -12,6 +12,7 @@ ROS_MESSAGES = [
         "geometry-msgs",
         "nav-msgs",
         "sensor-msgs",
+        "shape-msgs",
         "std-srvs",
         "trajectory-msgs",
     )

@@ -7,6 +7,10 @@
     robot_description: ""
     # Arguments for a .xacro file, each as name:=value.
     # xacro_args: ["prefix:=left_"]
+    # Folders in which to look for ROS packages, before the ament index.
+    # package_paths: ["~/ws/src"]
+    # Path of a MoveIt joint_limits.yaml.
+    joint_limits: ""
     # First link of the chain; empty for the root of the URDF.
     base_link: ""
     # Last link of the chain; may be empty if the URDF has one end.
@@ -27,6 +31,17 @@
     max_tf_age: 2.0
     # How long a message may wait for its transform (s).
     tf_timeout: 0.1
+
+    # Keep IK and goals clear of the robot itself, the floor and the scene.
+    collision_checking: true
+    # The half-space behind the base link's xy plane is an obstacle.
+    floor: true
+    # Distance to keep from the floor and from objects (m).
+    padding: 0.0
+    # Path of a MoveIt SRDF, with the pairs of links to skip.
+    srdf: ""
+    # Path of a YAML file of objects.
+    scene: ""
 
     # Distance within which IK has succeeded, unless its request says (m).
     ik_position_tolerance: 1.0e-05

@@ -7,6 +7,10 @@
     robot_description: ""
     # Arguments for a .xacro file, each as name:=value.
     # xacro_args: ["prefix:=left_"]
+    # Folders in which to look for ROS packages, before the ament index.
+    # package_paths: ["~/ws/src"]
+    # Path of a MoveIt joint_limits.yaml.
+    joint_limits: ""
     # First link of the chain; empty for the root of the URDF.
     base_link: ""
     # Last link of the chain; may be empty if the URDF has one end.

@@ -20,7 +20,7 @@ def report(share):
         missed = sum(map(coal.collides, q[~hit]))
         # coal takes a mesh for its surface, so it finds a body inside a link clear.
         alarms = [x for x in q[hit][::5] if not coal.is_within(x, 0.002)]
-        inside = sum(coal.encloses(scene.closest(x).names) for x in alarms)
+        inside = sum(coal.encloses(x, scene.closest(x).names) for x in alarms)
         false = len(alarms) - inside
         cells = verdict(missed, not missed), verdict(f"{false} in {len(q[hit][::5]):,}", not false)
         rows.append([name, f"{len(q):,}", f"{100 * hit.mean():.0f} %", *cells, inside])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from support.robots import ARMS
-from support.urdfs import gantry, joint, robot, with_shapes
+from support.urdfs import gantry, gantry_and_lift, joint, robot, with_shapes
 from twist_tools import Chain, InvalidInputError, Scene, spatial
 
 PANDA = ARMS["panda"].chain()
@@ -105,13 +105,7 @@ def test_a_held_part_is_checked_against_the_arm_and_the_floor():
 
 
 def test_joints_off_the_chain_are_assumed_until_they_are_set():
-    other = '<limit lower="0.2" upper="3" velocity="1" effort="1"/>'
-    urdf = gantry().replace(
-        "</robot>",
-        joint("lift", "base", "other", "prismatic", "1 0 0", "0 0 1", other)
-        + '<link name="other"/></robot>',
-    )
-    scene = Scene(Chain.from_urdf(with_shapes(urdf, other=BALL), tip="head"))
+    scene = Scene(Chain.from_urdf(gantry_and_lift(), tip="head"))
     assert scene.assumed == {"lift": 0.2} and "assume lift = 0.2" in scene.notes[0]
     assert scene.collides([1, 0, 0.2]) and not scene.collides([1, 0, 2])
     scene.set_joints({"lift": 2.0})

@@ -142,11 +142,12 @@ class CoalScene:
             if own == name
         )
 
-    def encloses(self, names):
-        """Tell whether a point of one body is inside a mesh of the other, as they were last placed.
+    def encloses(self, q, names):
+        """Tell whether a point of one body is inside a mesh of the other.
 
         It sums the triangles' solid angles (Van Oosterom and Strackee, 1983).
         """
+        self.collides(q)  # places the bodies
         bodies = list(zip(self.names, self.geometry.geometryObjects, self.state.oMg, strict=True))
         for (outer, mesh, T_mesh), (inner, shape, T_shape) in permutations(bodies, 2):
             if {outer, inner} == set(names) and isinstance(mesh.geometry, coal.BVHModelBase):

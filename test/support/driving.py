@@ -12,10 +12,12 @@ COMMAND_TYPES = ("trajectory", "position", "velocity")
 DRIVEN_ARMS = ("ur5", "panda", "so101", "kinova", "tiago")
 
 
-def simulate(chain, q_start=(), command_type="trajectory", drive=None, **arm):
-    """Return a simulation with 30 ms of lag and 10 ms of delay."""
+def simulate(chain, q_start=(), command_type="trajectory", drive=None, scene=False, **arm):
+    """Return a simulation with 30 ms of lag and 10 ms of delay, by default without collisions."""
     arm = ArmSettings(**{"lag": 0.03, "delay": 0.01, "initial_positions": tuple(q_start), **arm})
-    return Simulation(chain, DriveSettings(command_type=command_type, **(drive or {})), arm)
+    return Simulation(
+        chain, DriveSettings(command_type=command_type, **(drive or {})), arm, scene=scene
+    )
 
 
 def commands(simulation):

@@ -53,3 +53,11 @@ def gantry(shape='<sphere radius="0.05"/>'):
         for i in range(3)
     ]
     return with_shapes(robot(*joints), head=shape)
+
+
+def gantry_and_lift():
+    """Return `gantry()` with a second ball, `other`, at (1, 0, lift), off the chain."""
+    limit = '<limit lower="0.2" upper="3" velocity="1" effort="1"/>'
+    lift = joint("lift", "base", "other", "prismatic", "1 0 0", "0 0 1", limit)
+    urdf = gantry().replace("</robot>", f'{lift}<link name="other"/></robot>')
+    return with_shapes(urdf, other='<sphere radius="0.05"/>')

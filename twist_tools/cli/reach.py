@@ -6,12 +6,21 @@ arrival, 1 for a goal that was refused or not reached, and 2 for bad input.
 
 import argparse
 
-from twist_tools.cli.arguments import add_chain_arguments, add_goal_arguments, chain_from, goal_from
+from twist_tools.cli.arguments import (
+    add_chain_arguments,
+    add_goal_arguments,
+    add_scene_arguments,
+    chain_from,
+    goal_from,
+    print_warnings,
+    scene_from,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_chain_arguments(parser)
     add_goal_arguments(parser)
+    add_scene_arguments(parser)
     add = parser.add_argument
     add("--start", nargs="+", type=float, default=[], metavar="Q", help="default: a bent pose")
     add("--allow-reconfigure", action="store_true", help="go in joint space if no line leads there")
@@ -38,7 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
         sag=arguments.sag,
         speed_scaling=arguments.speed_scaling,
     )
-    simulation = Simulation(chain, DriveSettings(command_type=arguments.command_type), arm)
+    scene = scene_from(arguments, chain)
+    print_warnings(chain.robot.warnings + (scene.notes if scene else []))
+    drive = DriveSettings(command_type=arguments.command_type)
+    simulation = Simulation(chain, drive, arm, scene=scene or False)
     motion = simulation.move_to(
         T_base_goal, position_only=position_only, allow_reconfigure=arguments.allow_reconfigure
     )

@@ -28,7 +28,7 @@ NEAR_FLOOR = 0.02  # m past the padding; a link that never gets further from the
 SAMPLES = 1000  # configurations in which a pair must be close to count as always so
 CURES = (
     "Add the folder that holds its package to package_paths or mend the file; or go without "
-    "collision checks (collision_checking:=false, or --no-collisions)"
+    "collision checks (collision_checking:=false, --no-collisions, or scene=False)"
 )
 
 Pair = frozenset[str]

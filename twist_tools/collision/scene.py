@@ -139,6 +139,10 @@ class Scene:
             snapshot = self._snapshot = Snapshot(self._model, self._contents)
         return snapshot if chain is None else snapshot.snapshot(chain)
 
+    def changed_since(self, snapshot: Snapshot) -> bool:
+        """Tell whether the scene differs from a snapshot of it, without the cost of a new one."""
+        return snapshot.contents is not self._contents
+
     def collides(self, q: ArrayLike) -> Any:
         """Tell whether any two bodies touch at q, or at each of a stack."""
         return self.snapshot().collides(q)

@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twist_tools.control.collision_guard import CollisionGuard, SceneArgument
 from twist_tools.control.evidence import ControllerState, Judge, Start
 from twist_tools.control.evidence.judge import UNMOVED
 from twist_tools.control.execution import Execution
@@ -40,13 +41,21 @@ class Driver:
     controller that has them, and `step` at `settings.rate`, also while idle. Send what `step`
     returns to the controller; it is None whenever there is nothing new to command.
 
-    Goals are planned on `planner`, an executor; without one, within `move_to` or `step`.
+    Goals are planned on `planner`, an executor; without one, within `move_to` or `step`. They are
+    kept clear in `scene`, by default `Scene(chain)`; False turns that off.
     """
 
     def __init__(
-        self, chain: Chain, settings: DriveSettings | None = None, planner: Executor | None = None
+        self,
+        chain: Chain,
+        settings: DriveSettings | None = None,
+        planner: Executor | None = None,
+        *,
+        scene: SceneArgument = None,
     ) -> None:
         self.chain = chain
+        self._guard = CollisionGuard(chain, scene, threaded=planner is not None)
+        self.scene = self._guard.scene
         self.execution: Execution | None = None
         self.last = Outcome(Status.SUCCESS, "")
         """How the last goal or stream ended, or why it was refused."""
@@ -265,12 +274,15 @@ class Driver:
             self.fail(fault)
         elif self._mode in STREAMS and now - self._heard > self.settings.stream_timeout:
             self._end(SILENCE)
+        elif execution.tracker and (fault := self._guard.supervise(execution.tracker.handle)):
+            self.fail(fault)
 
     def _refusal(self, now: float, is_stream: bool) -> Outcome | None:
         """Return why nothing may start now, if so."""
         if self.fault:
             return Outcome(self.fault.status, f"still stopping, because {self.fault.message}")
-        refusal = self.veto(is_stream) or self.judge.state_fault(now) or self._clock.fault()
+        refusal = self._guard.refusal or self.veto(is_stream)
+        refusal = refusal or self.judge.state_fault(now) or self._clock.fault()
         return refusal or (None if self.execution else self.judge.other_client(now))
 
     def _serve_goals(self, now: float) -> None:
@@ -302,6 +314,7 @@ class Driver:
     def _planning_start(self, start: Start | None) -> tuple[Limits, FloatArray]:
         """Return the limits of a new plan, and where the command will be at rest for it."""
         if start:
+            self._guard.note_joints(dict(zip(self.order.state_names, start.measured, strict=True)))
             limits = self._output_type.limits_from(self.limits, start)
             return limits, start.measured[: self.chain.dof]
         assert self.execution
@@ -312,9 +325,9 @@ class Driver:
     def _plan(self, limits: Limits, q_start: FloatArray, goal: Goal) -> Future[Plan]:
         max_trim = self.settings.max_trim * self._output_type.holds_position
         if self._planner:
-            return self._planner.submit(plan_goal, limits, q_start, goal, max_trim)
+            return self._planner.submit(plan_goal, limits, q_start, goal, max_trim, self.scene)
         planned: Future[Plan] = Future()
-        planned.set_result(plan_goal(limits, q_start, goal, max_trim))
+        planned.set_result(plan_goal(limits, q_start, goal, max_trim, self.scene))
         return planned
 
     def _accept(self, handle: GoalHandle, start: Start | None, now: float) -> None:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from numpy.typing import ArrayLike
 
+from twist_tools.collision import Snapshot
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.planning.spline import Spline
@@ -29,6 +30,8 @@ class Plan:
     spline: Spline | None = None
     reconfigured: bool = False
     """Whether the path is in joint space."""
+    scene: Snapshot | None = None
+    """What the trajectory was proved clear in."""
 
     @property
     def success(self) -> bool:

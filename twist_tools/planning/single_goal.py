@@ -1,10 +1,12 @@
 """Planning one goal: its path and timing, or why it is refused."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from twist_tools.collision import Scene, Snapshot
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import IKResult, IKSolver, Status
 from twist_tools.planning.goal import Goal, Outcome
@@ -32,8 +34,15 @@ CAREFUL, PLAIN = (1e-4, 1.0, NEAR_LIMIT), (1e-4, 0.0, 0.0)
 DETOURS = ((1e-3, 1.0, 0.0), (1e-2, 1.0, 0.0))
 
 
-def plan_goal(limits: Limits, q_start: FloatArray, goal: Goal, max_trim: float) -> Plan:
+def plan_goal(
+    limits: Limits,
+    q_start: FloatArray,
+    goal: Goal,
+    max_trim: float,
+    scene: Scene | Snapshot | None = None,
+) -> Plan:
     """Plan the straight line to a goal, or else a move in joint space if the goal allows one."""
+    snapshot = scene.snapshot(limits.chain) if scene else None
     line = Line(limits, q_start, goal.T_base_goal, goal.position_only)
     awkward = _is_awkward(limits, q_start, goal.position_only)
     corridor = _corridor(limits, line, goal, awkward)
@@ -44,22 +53,57 @@ def plan_goal(limits: Limits, q_start: FloatArray, goal: Goal, max_trim: float) 
             path = traces[-1].points
             if not goal.allow_reconfigure and (cramped := _cramped(limits, path, 0.5 * max_trim)):
                 return _refused(line, path, cramped)
-            return _timed(limits, line, path, corridor.distance + SMOOTHING_ERROR)
+            plan = _timed(limits, line, path, corridor.distance + SMOOTHING_ERROR)
+            plan = _proved(limits, line, plan, snapshot)
+            if plan.status == Status.COLLISION and goal.allow_reconfigure:
+                other = _in_joint_space(limits, line, goal, q_start, snapshot)
+                return other if other and other.success else plan
+            return plan
 
     status, reason = _why_not(limits, line, corridor, traces[1])
-    solution = _solve(limits, goal, q_start, nearest=goal.allow_reconfigure)
+    solution = _solve(limits, goal, q_start, scene=snapshot)
     if solution.status == Status.OUT_OF_REACH:
         status = Status.OUT_OF_REACH
         reason = "the goal is out of reach, with or without allow_reconfigure"
+    elif solution.status == Status.COLLISION:
+        status, (a, b) = Status.COLLISION, solution.colliding
+        reason = f"at the goal, every IK solution found collides: {a!r} touches {b!r}"
     elif not solution.success:
         status = status if status == Status.JOINT_LIMIT else Status.NOT_CONVERGED
         reason += "; allow_reconfigure would not get there either, as no IK solution was found"
-    elif goal.allow_reconfigure:
-        q_goal = np.clip(_off_limits(limits, goal, solution.q), limits.lower, limits.upper)
-        return _timed(limits, line, np.array([q_start, q_goal]), math.inf)
-    else:
+    elif not goal.allow_reconfigure:
         reason += "; allow_reconfigure would get there in joint space"
+        reason += ", if that way is clear" if snapshot else ""
+    elif other := _in_joint_space(limits, line, goal, q_start, snapshot):
+        return other
     return _refused(line, traces[1].points, Outcome(status, reason))
+
+
+def _in_joint_space(
+    limits: Limits, line: Line, goal: Goal, q_start: FloatArray, snapshot: Snapshot | None
+) -> Plan | None:
+    """Plan the straight move in joint space to the nearest clear solution, if there is one."""
+    if not (solution := _solve(limits, goal, q_start, nearest=True, scene=snapshot)):
+        return None
+    q_goal = np.clip(_off_limits(limits, goal, solution.q), limits.lower, limits.upper)
+    plan = _timed(limits, line, np.array([q_start, q_goal]), math.inf)
+    return _proved(limits, line, plan, snapshot)
+
+
+def _proved(limits: Limits, line: Line, plan: Plan, snapshot: Snapshot | None) -> Plan:
+    """Return a plan whose timed path is clear, or else a refusal that says where it is not."""
+    if not (snapshot and plan.spline):
+        return plan
+    knots = plan.spline.knot_positions()
+    if not (contact := snapshot.check_path(knots)):
+        return replace(plan, scene=snapshot)
+    passed = np.vstack([knots[: int(contact.along) + 1], contact.q])
+    done, whole = (np.linalg.norm(np.diff(q, axis=0), axis=1).sum() for q in (passed, knots))
+    way = "the move in joint space" if plan.reconfigured else "the straight line"
+    tool = ", ".join(f"{round(x, 3) + 0.0:g}" for x in limits.chain.pose(contact.q)[:3, 3])
+    where = f"{100 * done / max(whole, 1e-12):.0f} % of the way along {way}"
+    text = f"{where}, with the tool at ({tool}), {contact}"
+    return _refused(line, passed, Outcome(Status.COLLISION, text))
 
 
 def _timed(limits: Limits, line: Line, path: FloatArray, max_distance: float) -> Plan:

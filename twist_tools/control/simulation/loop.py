@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
+from twist_tools.control.collision_guard import SceneArgument
 from twist_tools.control.driver import Driver
 from twist_tools.control.evidence import ControllerState
 from twist_tools.control.goals import GoalHandle
@@ -29,9 +30,14 @@ class Simulation:
     """The arm gets the driver's controller settings. `samples` has an entry for each step."""
 
     def __init__(
-        self, chain: Chain, drive: DriveSettings | None = None, arm: ArmSettings | None = None
+        self,
+        chain: Chain,
+        drive: DriveSettings | None = None,
+        arm: ArmSettings | None = None,
+        *,
+        scene: SceneArgument = None,
     ) -> None:
-        self.driver = Driver(chain, drive)
+        self.driver = Driver(chain, drive, scene=scene)
         drive = self.driver.settings
         arm = replace(
             ArmSettings.or_default(arm),

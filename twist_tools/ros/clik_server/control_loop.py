@@ -17,6 +17,7 @@ from twist_tools.kinematics import Chain, Status
 from twist_tools.ros.clik_server.controller.link import Link
 from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
+from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
 from twist_tools.ros.messages.commands import NodeTime, require_joint_order
 from twist_tools.settings import Settings, setting
@@ -46,11 +47,15 @@ class ControlLoop:
         clock_settings: ClockSettings,
         chain: Chain,
         joint_states: JointStates,
+        live: LiveScene,
     ) -> None:
         settings = selection.attachment.settings
         if not selection.chooses:
             require_joint_order(settings, chain)
-        self.driver = Driver(chain, settings, planner=ThreadPoolExecutor(1))
+        self.driver = Driver(
+            chain, settings, planner=ThreadPoolExecutor(1), scene=live.scene or False
+        )
+        self._live = live
         self.driver.veto = self._veto
         self.time = NodeTime(node)
         self.listeners: list[Callable[[], None]] = []
@@ -84,6 +89,9 @@ class ControlLoop:
         """Return why nothing may start now, as far as the driver cannot know."""
         if self._exit_by < math.inf:
             return SHUTDOWN
+        self._live.refresh()
+        if self._live.fault:
+            return Outcome(*self._live.fault)
         readings = self._joint_states.readings
         names = self.driver.order.state_names
         if missing := [name for name in names if name not in readings]:

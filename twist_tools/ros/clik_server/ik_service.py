@@ -15,6 +15,7 @@ from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics import Chain, IKResult, IKSolver, Status
 from twist_tools.ros.clik_server.goals import UNFILLED, GoalResolver, checked_pose, read_goal
 from twist_tools.ros.clik_server.joint_states import JointStates
+from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.replies import serve
 from twist_tools.ros.messages.geometry import pose_numbers
 from twist_tools.settings import Settings, setting
@@ -72,6 +73,7 @@ class IKService:
         chain: Chain,
         goals: GoalResolver,
         joint_states: JointStates,
+        live: LiveScene,
     ) -> None:
         self._settings = settings
         self._chain = chain
@@ -79,6 +81,7 @@ class IKService:
         self._mid_range = chain.mid_range.tolist()
         self._goals = goals
         self._joint_states = joint_states
+        self._live = live
         self._solvers = lru_cache(32)(self._make_solvers)
         self._worker = ThreadPoolExecutor(1)
         self._backlog: set[Future[Any]] = set()
@@ -162,6 +165,7 @@ class IKService:
             max_joint_change=options.max_joint_change,
             nearest=options.nearest,
             rest_posture=options.rest_posture or None,
+            scene=self._live.scene,
         )
         full = make(max_iterations=self._settings.ik_max_iterations or None)
         return Solvers(make(max_iterations=min(INLINE_ITERATIONS, full.max_iterations)), full)
@@ -169,6 +173,7 @@ class IKService:
     def _solve(
         self, response: SolveIK.Response, solvers: Solvers, seed: list[float], goal: FloatArray
     ) -> Any:
+        self._live.refresh()
         try:
             result = solvers.inline.solve(goal, seed)
         except InvalidInputError as error:  # the goal overflowed on its way into the base frame
@@ -190,6 +195,10 @@ class IKService:
         response.success = result.success
         response.status = int(result.status)
         response.message = "solved" if result.success else solver.explain(result)
+        response.collision_checked = bool(self._live.scene and not self._live.fault)
+        response.colliding = result.colliding or ()
+        if self._live.fault:
+            response.message += f"; the answer is unchecked: {self._live.fault[1]}"
         response.solution.name = self._names
         response.solution.position = array("d", result.q.tobytes())
         response.position_error = result.position_error

@@ -2,14 +2,17 @@
 
 import sys
 
+from twist_tools.collision import SceneSettings
 from twist_tools.control import DriveSettings
 from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ClockSettings, ControlLoop
 from twist_tools.ros.clik_server.controller.selection import Selection, SelectionSettings
 from twist_tools.ros.clik_server.goals import GoalResolver
 from twist_tools.ros.clik_server.ik_service import IKService, IKSettings
 from twist_tools.ros.clik_server.joint_states import JointStates
+from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.clik_server.loop_state import LoopState, StateSettings
 from twist_tools.ros.clik_server.motion_services import MotionServices
+from twist_tools.ros.clik_server.scene_service import SceneService
 from twist_tools.ros.clik_server.streams import Streams, StreamSettings
 from twist_tools.ros.common.description import DescriptionSettings, load_chain
 from twist_tools.ros.common.parameters import declare
@@ -25,6 +28,7 @@ class ClikServer(ToolNode):
         sys.setswitchinterval(SWITCH_INTERVAL)
         description = declare(self, DescriptionSettings)
         ik_settings = declare(self, IKSettings)
+        scene_settings = declare(self, SceneSettings)
         tf_settings = declare(self, TfSettings)
         drive_settings = declare(self, DriveSettings)
         clock_settings = declare(self, ClockSettings)
@@ -35,13 +39,17 @@ class ClikServer(ToolNode):
         base, tip = (description.frame_prefix + link for link in (chain.base, chain.tip))
         tf = open_tf_source(self, tf_settings)
         joint_states = JointStates(self, chain)
-        self._loop = loop = ControlLoop(self, selection, clock_settings, chain, joint_states)
-        # A stop refuses the motions that wait for a transform, so IK has a resolver of its own.
-        self._ik = IKService(self, ik_settings, chain, GoalResolver(self, tf, base), joint_states)
+        # A stop refuses the motions that wait for a transform, so the rest has its own resolver.
+        frames = GoalResolver(self, tf, base)
+        live = LiveScene(self, scene_settings, chain, frames, joint_states)
+        self._loop = loop = ControlLoop(self, selection, clock_settings, chain, joint_states, live)
+        self._ik = IKService(self, ik_settings, chain, frames, joint_states, live)
+        self._scene = SceneService(self, live, frames, joint_states, description.frame_prefix)
         goals = GoalResolver(self, tf, base)
         self._motions = MotionServices(self, loop, goals)
         Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
         LoopState(self, state_settings, loop, goals.base_frame)
 
     def wind_down(self) -> bool:
-        return all([self._loop.wind_down(), self._motions.wind_down(SHUTDOWN), self._ik.idle])
+        at_rest = [self._loop.wind_down(), self._motions.wind_down(SHUTDOWN)]
+        return all(at_rest) and self._ik.idle and self._scene.idle

@@ -29,6 +29,10 @@ class DescriptionSettings(Settings):
         "", "URDF text. Without this or urdf, the robot_description topic is read, once."
     )
     xacro_args: tuple[str, ...] = setting((), "Arguments for a .xacro file, each as name:=value.")
+    package_paths: tuple[str, ...] = setting(
+        (), "Folders in which to look for ROS packages, before the ament index."
+    )
+    joint_limits: str = setting("", "Path of a MoveIt joint_limits.yaml.")
     base_link: str = setting("", "First link of the chain; empty for the root of the URDF.")
     tip_link: str = setting("", "Last link of the chain; may be empty if the URDF has one end.")
     locked_joints: tuple[str, ...] = setting(
@@ -56,6 +60,8 @@ def load_chain(
     robot = Robot.from_urdf(
         settings.urdf or settings.robot_description or _wait_for_description(node),
         parse_assignments(settings.xacro_args),
+        package_paths=settings.package_paths,
+        joint_limits=settings.joint_limits,
     )
     ends = settings.base_link, settings.tip_link
     chain = Chain(
