@@ -63,7 +63,7 @@ def first_numbers(path, kind):
 
 
 def converting(quick):
-    rows, count = [], 100_000 if quick else 360_000
+    rows, count = [], 40_000 if quick else 120_000
     for name, moving_frames in ("odometry", 0), ("odometry", 30), ("twist_stamped", 30):
         progress(f"convert {name}")
         kind = KINDS[name]

@@ -80,6 +80,17 @@ def test_a_sudden_start_is_followed(rate):
     assert_allclose(twists[times > 1.29], [TURN.vector] * sum(times > 1.29), atol=1e-9)
 
 
+@pytest.mark.parametrize(("braking", "most"), [(2.0, 0), (9.0, 2)])
+def test_braking_is_no_jump(braking, most):
+    fit, jumps = VelocityFit(), 0
+    for t in 0.036 * np.arange(150):
+        slowing = np.clip(t - 3, 0, 3 / braking)
+        x = 3 * min(t, 3) + 3 * slowing - braking * slowing**2 / 2
+        fit.add(round(1e9 * t), spatial.pose([x, 0, 0]))
+        jumps += fit.jumped
+    assert jumps <= most
+
+
 def test_refusals():
     with pytest.raises(InvalidInputError, match="window is 0"):
         VelocityFit(0)

@@ -16,5 +16,5 @@ def turning(t, twist=TURN):
 def imu_reading(T_base_imu, twist, acceleration):
     """Return the (a, ω) of a frame on a body with this spatial velocity and acceleration."""
     own = T_base_imu.actInv(twist)
-    linear = pinocchio.classicAcceleration(own, T_base_imu.actInv(acceleration))
+    linear = T_base_imu.actInv(acceleration).linear + np.cross(own.angular, own.linear)
     return np.r_[linear, own.angular]

@@ -6,6 +6,7 @@ import sys
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.serialization import serialize_message
+from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 
 from support.twists import make, ns, stamp_of, time_message
@@ -142,10 +143,21 @@ def test_a_twist_from_a_looped_bag_is_answered_by_tf_that_has_already_looped(rig
     assert rig.convert(make(SPIN, "base", ns(100))).twist.linear.y == pytest.approx(-2)
 
 
+def test_one_late_twist_does_not_hold_up_the_next(rig):
+    rig = rig(["odom"], tf_timeout=2.0)
+    for t in 100, 104:
+        rig.tf.move("odom", "base", spatial.pose([1, 0, 0]), ns(t))
+    rig.convert(make(SPIN, "base", ns(103)))
+    for t in 102, 103.1:
+        rig.input.publish(make(SPIN, "base", ns(t)))
+    assert stamp_of(rig.output(3)) == ns(103.1)
+
+
 @pytest.mark.parametrize("kind", [TwistStamped, Twist])
 def test_messages_that_are_lost_while_the_node_is_paused_are_shown(rig, probe, kind):
     name = "twist" if kind is Twist else "twist_stamped"
     rig = rig(["base"], kind, message_type=name, source_frame="base")
+    probe.destroy_publisher(rig.input)
     shallow = probe.create_publisher(kind, "twist", 10)
     probe.wait_for(shallow.get_subscription_count)
     messages = [serialize_message(make(SPIN, "base", ns(1 + i / 1e3), kind)) for i in range(3005)]
@@ -164,7 +176,8 @@ def test_messages_that_are_lost_while_the_node_is_paused_are_shown(rig, probe, k
         counts = rig.counts("input")
         return counts["received"] + counts.get("lost in transit", 0) == len(messages)
 
-    probe.wait_for(accounted, "every message to be counted")
-    assert rig.counts("input")["lost in transit"] > 0
+    if hasattr(Subscription, "CallbackType"):  # Humble passes on no sequence numbers
+        probe.wait_for(accounted, "every message to be counted")
+        assert rig.counts("input")["lost in transit"] > 0
     # Without sequence numbers these remain: the pause itself, and the skip in the stamps.
     probe.wait_for(lambda: rig.counts("input").get("gap", 0) >= (1 if kind is Twist else 2))

@@ -71,7 +71,7 @@ def test_a_tilted_lidar_gives_level_odometry_though_its_driver_publishes_tf(rig,
     (joint,) = probe.wait_for(lambda: edges(fixed, "camera_init"))
     assert joint.header.frame_id == "odom"
     assert_allclose(transform_pose(joint.transform), T_BASE_LIDAR.homogeneous, atol=1e-9)
-    rig.wait_for_count("input", "delay (µs)", 100_000)
+    rig.wait_for_count("input", "delay_us", 100_000)
 
 
 def test_start_level_keeps_the_slope_that_the_robot_starts_on(rig):

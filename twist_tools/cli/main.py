@@ -1,6 +1,7 @@
 """Twists in any tf frame, and inverse kinematics for any URDF arm."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr, for an ASCII terminal
     try:
         return int(arguments.run(arguments))
     except TwistToolsError as error:

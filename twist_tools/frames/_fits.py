@@ -30,6 +30,9 @@ from twist_tools.spatial.types import FloatArray
 
 JUMP_FACTOR = cython.declare(cython.double, 5.0)  # about 8σ for Gaussian noise
 SMALLEST_JUMP = cython.declare(cython.double, 1e-3)  # m or rad
+USUAL_ACCELERATION = cython.declare(
+    cython.double, 3.0
+)  # m/s² or rad/s²; what it explains is no jump
 SCATTER_MEMORY = cython.declare(cython.int, 50)  # fits over which the residuals are averaged
 
 # The last 64 prediction errors, and how many there have been.
@@ -38,7 +41,7 @@ InnovationsPointer: Any = cython.typedef(cython.pointer(Innovations))
 
 
 @kernel
-def is_jump(past: InnovationsPointer, size: float) -> cython.bint:
+def is_jump(past: InnovationsPointer, size: float, seconds: float) -> cython.bint:
     """Record a prediction error, and tell whether it is far over the recent 90th percentile.
 
     This is Rohling's ordered-statistic CFAR detector, so the threshold follows the noise.
@@ -50,17 +53,20 @@ def is_jump(past: InnovationsPointer, size: float) -> cython.bint:
         comparable += JUMP_FACTOR * past.sizes[i] >= size
     past.sizes[past.count % 64] = size
     past.count += 1
-    return count > 0 and size > SMALLEST_JUMP and comparable <= count // 10
+    smallest: float = max(SMALLEST_JUMP, USUAL_ACCELERATION * seconds * seconds)
+    return count > 0 and size > smallest and comparable <= count // 10
 
 
 @kernel
-def innovation(step: Vec3, seconds: float, fitted: Vec3, previous: Vec3) -> float:
-    """Return a step's distance from the nearer of two velocities' predictions.
+def innovation(step: Vec3, seconds: float, fitted: Vec3, previous: Vec3, change: Vec3) -> float:
+    """Return a step's distance from the nearest of three predictions.
 
-    A real change of velocity then stands out for one step only.
+    They are the fitted velocity, the previous step's, and that after the same change again. A
+    sudden change of velocity or of acceleration then stands out for one step only.
     """
     off_fit = vec_norm(vec_add_scaled(step, -seconds, fitted))
-    return min(off_fit, vec_norm(vec_add_scaled(step, -seconds, previous)))
+    off = vec_add_scaled(step, -seconds, previous)
+    return min(off_fit, vec_norm(off), vec_norm(vec_add_scaled(off, -seconds, change)))
 
 
 @cython.cfunc
@@ -85,6 +91,7 @@ class VelocityFit:
     T_world_body: SE3
     fitted: Vec6
     previous: Vec6  # the last step's mean twist
+    change: Vec6  # from the step before that
     linear: Innovations
     angular: Innovations
     scatter: cython.double[6]
@@ -169,12 +176,16 @@ class VelocityFit:
     def step_twist(self, T: SE3, seconds: float) -> Vec6:
         """Return the mean twist since the last pose or, across a jump, the fitted one."""
         step = se3_log(se3_between(self.T_world_body, T))
+        fitted, previous, change = self.fitted, self.previous, self.change
         if self.window.count > 1:
-            off = innovation(step.linear, seconds, self.fitted.linear, self.previous.linear)
-            self.jumped = is_jump(cython.address(self.linear), off)
-            off = innovation(step.angular, seconds, self.fitted.angular, self.previous.angular)
-            self.jumped |= is_jump(cython.address(self.angular), off)
+            off = innovation(step.linear, seconds, fitted.linear, previous.linear, change.linear)
+            self.jumped = is_jump(cython.address(self.linear), off, seconds)
+            off = innovation(
+                step.angular, seconds, fitted.angular, previous.angular, change.angular
+            )
+            self.jumped |= is_jump(cython.address(self.angular), off, seconds)
         self.previous = six_scale(1.0 / seconds, step)
+        self.change = six_add_scaled(self.previous, -1.0, previous)
         if not self.jumped and not window_is_ready(cython.address(self.window)):
             self.fitted = self.previous
         return self.fitted if self.jumped else self.previous

@@ -187,6 +187,14 @@ class FrameTree:
             if in_doubt and history_newest(history) - when > MAX_LATENESS:
                 history_hide(history, history.count)
 
+    def cancel_jump(self) -> None:
+        """Undo `expect_jump_to`, for frames that have had no sample since."""
+        frame: Frame
+        for frame in self.path.frames:
+            history = cython.address(frame.history)
+            if not history.count:
+                history_settle(history, history_end(history))
+
     def lookup(self, target: Name, source: Name, stamp: SupportsIndex = 0) -> FloatArray:
         """Return T_target_source at a stamp, or at the `latest` one for 0.
 

@@ -81,6 +81,7 @@ class Relay:
     needs_header: cython.bint
     time_offset: cython.longlong
     last_stamp: cython.longlong
+    jumped_from: cython.longlong  # the stamp before the last jump back
     revision: Any  # the tree's, at the last message
     period: float  # ns
     steps: cython.int
@@ -209,7 +210,7 @@ class Relay:
         counts = {"received": self.received}
         if self.differentiators:
             counts["held"] = sum([len(entry.held) for entry in self.differentiators])
-            counts["delay (µs)"] = round(1e6 * self.differentiators[0].fit.delay)
+            counts["delay_us"] = round(1e6 * self.differentiators[0].fit.delay)
         parts: Report = {f"{prefix}input": (counts, self.faults)}
         for output in self.outputs:
             counts = {"published": output.published, "waiting": len(output.waiting)}
@@ -240,7 +241,13 @@ class Relay:
             self.steps = 0
         elif step < -JUMP_BACK:  # tf may still be that of the run before
             self.tree.expect_jump_to(stamp, self.revision)
+            self.jumped_from = self.last_stamp
+        elif step > JUMP_BACK and 0 < self.jumped_from <= stamp:  # those messages were only late
+            self.tree.cancel_jump()
+            self.jumped_from = 0
         elif step > 0:
+            if stamp >= self.jumped_from:
+                self.jumped_from = 0
             if self.steps > 2 and step > SHORTEST_GAP and step > GAP_PERIODS * self.period:
                 self.faults.add(
                     GAP,

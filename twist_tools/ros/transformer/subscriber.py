@@ -76,7 +76,7 @@ class Subscriber:
         self._wake = wake
         self._faults = faults
         self._last_numbers = {}
-        self._has_one_publisher = False
+        self._has_one_publisher = True
         reliability = f"qos_overrides.{self.topic}.subscription.reliability"
         self._may_relax = reliability not in node._parameter_overrides
         self._subscription = self._subscribe(QoSProfile(depth=DEPTH), OVERRIDES)
@@ -84,7 +84,7 @@ class Subscriber:
     def inspect(self) -> None:
         """Report publishers of another type, which the middleware ignores without a message."""
         publishers = self._node.get_publishers_info_by_topic(self._given_topic)
-        self._has_one_publisher = len(publishers) == 1
+        self._has_one_publisher = len(publishers) <= 1
         if len(self._last_numbers) > 2 * len(publishers):
             self._last_numbers.clear()
         for publisher in publishers:
@@ -152,9 +152,16 @@ class Subscriber:
             publisher = gid and gid["data"]
             missed = number - self._last_numbers.get(publisher, number) - 1
             self._last_numbers[publisher] = number
-            if missed > 0 and (publisher or self._has_one_publisher):
+            if missed > 0 and (publisher or self._is_alone()):
                 detail = f"messages on {self.topic} were lost on the way, or came too fast to read"
                 self._faults.add(LOST, f"{detail}; check the network and the rate", missed)
+
+    def _is_alone(self) -> bool:
+        """Tell whether all numbers are one publisher's, where messages do not name theirs."""
+        self._has_one_publisher = (
+            self._has_one_publisher and self._node.count_publishers(self.topic) <= 1
+        )
+        return self._has_one_publisher
 
     def _wrong_type(self, publisher: Any) -> str:
         name = NAMES_BY_TYPE.get(publisher.topic_type)
