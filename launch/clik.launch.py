@@ -7,6 +7,7 @@ from twist_tools.ros.common.launching import (
     ARM_TOPICS,
     Arguments,
     argument,
+    as_number,
     describe,
     is_true,
     moved_under,
@@ -15,12 +16,19 @@ from twist_tools.ros.common.launching import (
 
 
 def nodes(arguments: Arguments) -> list[Node]:
-    robot = {name: arguments[name] for name in ("urdf", "base_link", "tip_link")}
+    robot = {name: arguments[name] for name in ("urdf", "base_link", "tip_link", "joint_limits")}
+    robot["package_paths"] = [path for path in arguments["package_paths"].split(",") if path]
+    server = robot | {name: arguments[name] for name in ("controller", "scene", "srdf")}
+    for name, read in ("collision_checking", is_true), ("floor", is_true), ("padding", as_number):
+        server[name] = arguments[name] and read(arguments, name)
     if is_true(arguments, "sim"):
         moved = moved_under("/sim", ARM_TOPICS)
-        server = node("clik_server", arguments, robot | {"controller": "sim_arm"}, moved)
-        return [server, node("sim_arm", arguments, robot, moved)]
-    return [node("clik_server", arguments, robot | {"controller": arguments["controller"]}, {})]
+        server["controller"] = "sim_arm"
+        return [
+            node("clik_server", arguments, server, moved),
+            node("sim_arm", arguments, robot, moved),
+        ]
+    return [node("clik_server", arguments, server, {})]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -30,5 +38,12 @@ def generate_launch_description() -> LaunchDescription:
         argument("tip_link", "last link of the chain; found where there is one answer"),
         argument("controller", "the controller to command, or auto for the active one"),
         argument("sim", "true to drive sim_arm, on topics under /sim, and no controller", "false"),
+        argument("package_paths", "folders that hold the robot's packages, as a,b"),
+        argument("joint_limits", "a MoveIt joint_limits.yaml"),
+        argument("srdf", "a MoveIt SRDF, with the pairs of links not to check"),
+        argument("scene", "YAML file of objects to keep clear of"),
+        argument("padding", "distance to keep from the floor and from objects (m)"),
+        argument("floor", "false to let the arm go behind its base link's xy plane"),
+        argument("collision_checking", "false to check no collisions"),
     ]
     return describe(arguments, nodes)

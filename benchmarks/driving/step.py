@@ -47,7 +47,7 @@ def our_step(chain, cases, command_type, streams):
             simulation.run(1.0, lambda s=simulation, T=goal: s.driver.follow(T, s.now))
         elif simulation.move_to(goal, position_only=chain.dof < 6).plan.refusal:
             continue
-        driver = Driver(chain, simulation.driver.settings)
+        driver = Driver(chain, simulation.driver.settings, scene=False)
         driver.observe(q, 0.0)
         began = time.perf_counter()
         if streams:

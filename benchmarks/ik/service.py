@@ -12,6 +12,7 @@ from twist_tools_msgs.srv import SolveIK
 
 from benchmarks.tables import progress, table, verdict
 from support.robots import ARMS, random_configurations
+from twist_tools import Scene
 from twist_tools.cli.processes import Process, private_domain, start_node
 from twist_tools.ros.common.runner import make_executor
 from twist_tools.ros.messages.geometry import pose_stamped
@@ -34,7 +35,8 @@ run_node(make_node)
 def round_trips(arm, count):
     """Return the times in µs of the calls to each service."""
     chain = arm.chain()
-    goals = chain.pose(random_configurations(chain, count))
+    q = random_configurations(chain, 5 * count)
+    goals = chain.pose(q[~Scene(chain).collides(q)][:count])
     requests = [SolveIK.Request(goal=pose_stamped(T)) for T in goals]
     node = rclpy.create_node("caller")
     executor = make_executor()

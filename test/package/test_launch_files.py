@@ -112,6 +112,17 @@ def test_clik_has_no_simulated_arm_unless_asked(ros2, probe, tmp_path):
     assert "sim_arm" not in probe.get_node_names()
 
 
+def test_clik_takes_the_scenes_arguments(ros2, probe, tmp_path):
+    (tmp_path / "cell.yaml").write_text(
+        "objects: {ball: {sphere: {radius: 0.01}, xyz: [0.4, 0.1, 0.26]}}"
+    )
+    scene = f"scene:={tmp_path}/cell.yaml", "padding:=0.05", "floor:=false"
+    ros2("launch", "twist_tools", "clik.launch.py", f"urdf:={DEMO_URDF}", *scene)
+    client = probe.connect(SolveIK, "/clik_server/solve_ik")
+    assert probe.call(client, SolveIK.Request(goal=pose_stamped(GOAL))).colliding[1] == "ball"
+    assert parameters_of(probe, "clik_server")["floor"][0] is False
+
+
 def test_clik_drives_a_named_controller(ros2, start, probe):
     start("sim_arm", UR5.parameters, "-r", "joint_trajectory:=/arm/joint_trajectory")
     ros2(*CLIK_ON_UR5, "controller:=arm")

@@ -11,7 +11,7 @@ from twist_tools_msgs.srv import SolveIK
 
 from support.robots import ARMS, random_configurations
 from support.upstream import TF_BUFFERS
-from twist_tools import IKSolver, Status, spatial
+from twist_tools import IKSolver, Scene, Status, spatial
 from twist_tools.ros.messages.geometry import pose_stamped
 
 DEMO = ARMS["demo"]
@@ -53,9 +53,11 @@ def server(start, probe):
 @pytest.mark.parametrize("name", ["ur5", "panda"])
 def test_a_goal_alone_is_solved_on_a_real_arm(server, probe, name):
     client, chain, oracle = server(ARMS[name]), ARMS[name].chain(), ARMS[name].oracle()
-    for q in random_configurations(chain, 100):
+    scene, drawn = Scene(chain), random_configurations(chain, 400)
+    for q in drawn[~scene.collides(drawn)][:100]:
         reply = probe.call(client, request_for(oracle.pose(q)))
         assert reply.success and reply.status == Status.SUCCESS, reply.message
+        assert reply.collision_checked and not scene.collides(reply.solution.position)
         assert tuple(reply.solution.name) == chain.joint_names
         assert oracle.confirms(reply.solution.position, oracle.pose(q))
         errors = oracle.errors(reply.solution.position, oracle.pose(q))
@@ -105,7 +107,7 @@ def test_each_bad_request_is_named_and_the_next_is_served(server, probe):
 
 def test_options_give_what_they_give_in_the_library(server, probe):
     arm = ARMS["panda"]
-    client, chain = server(arm), arm.chain()
+    client, chain = server(arm, collision_checking=False), arm.chain()
     q, seed, rest = random_configurations(chain, 3)
     tool = spatial.pose([0, 0.02, 0.1], rpy=[0.3, 0, 0])
     goal = chain.pose(q)

@@ -37,6 +37,7 @@ class LiveScene:
         self._log, self._frames, self._joint_states = node.get_logger(), frames, joint_states
         self._file = settings.scene
         self._awaited: list[str] = []  # the file's tf frames, until it is loaded
+        self._has_news = False  # of joint states
         if not settings.collision_checking:
             self._log.warning("collision_checking is false: nothing keeps the arm from colliding")
             return
@@ -50,6 +51,8 @@ class LiveScene:
             self._rehearsed = copy.copy(scene)  # it keeps the file's meshes in memory
             self._rehearsed.load(self._file, self._note_frame)
             self._load_file()
+        if scene.joints:
+            joint_states.listeners.append(self._note_states)
         if scene.joints or self._awaited:
             node.create_timer(FOLLOW_PERIOD, self.refresh)
         self._reporter = node.create_timer(REPORT_AFTER, self._report)
@@ -60,6 +63,9 @@ class LiveScene:
             return
         if self._awaited:
             self._load_file()
+        if not self._has_news:
+            return
+        self._has_news = False
         assumed, moved = self.scene.assumed, {}
         for name, known in self.scene.joints.items():
             position = self._joint_states.position(name)
@@ -69,6 +75,9 @@ class LiveScene:
                 moved[name] = position
         if moved:
             self.scene.set_joints(moved)
+
+    def _note_states(self) -> None:
+        self._has_news = True
 
     def _note_frame(self, frame: str) -> FloatArray:
         self._awaited.append(frame)
@@ -89,6 +98,7 @@ class LiveScene:
             self._awaited = []
         else:
             self.fault, self._awaited = None, []
+            self._has_news = True  # states override the file's joints
 
     def _report(self) -> None:
         assert self.scene

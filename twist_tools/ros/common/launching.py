@@ -49,6 +49,13 @@ def is_true(arguments: Arguments, name: str) -> bool:
     return answers[arguments[name].lower()]
 
 
+def as_number(arguments: Arguments, name: str) -> float:
+    try:
+        return float(arguments[name])
+    except ValueError:
+        raise ValueError(f"{name} is {arguments[name]!r}; expected a number") from None
+
+
 def names(text: str) -> list[str]:
     """Split `a,b`, `a b` or `[a, 'b']`."""
     return [name.strip("'\"") for name in text.strip("[] ").replace(",", " ").split()]
@@ -61,7 +68,7 @@ def moved_under(namespace: str, topics: Iterable[str]) -> dict[str, str]:
 def node(
     executable: str,
     arguments: Arguments,
-    parameters: Mapping[str, str | list[str]],
+    parameters: Mapping[str, str | list[str] | bool | float],
     remappings: Mapping[str, str],
 ) -> Node:
     """Return one of this package's nodes. Empty values leave the file's or the default in place."""
@@ -74,7 +81,7 @@ def node(
     overrides: dict[str, Any] = {
         name: ParameterValue(value, value_type=str) if isinstance(value, str) else value
         for name, value in parameters.items()
-        if value
+        if value not in ("", [])
     }
     if arguments["use_sim_time"]:
         overrides["use_sim_time"] = is_true(arguments, "use_sim_time")
