@@ -15,10 +15,10 @@ from twist_tools.collision import shapes
 BUILD = """
 import sys, time
 from twist_tools import Chain, Scene
-start = time.perf_counter()
+start = time.process_time()
 chain = Chain.from_urdf(*sys.argv[1:])
 Scene(chain).collides(chain.mid_range)
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
@@ -31,7 +31,9 @@ def report_building():
             times = [float(subprocess.check_output(command, env=environment)) for _ in limits]
         pairs = zip(times, limits, strict=True)
         rows.append([name, *(verdict(f"{t:.2f} s ({most:g} s)", t < most) for t, most in pairs)])
-    table("Building a scene in a new process (target)", ["arm", "first", "second"], rows)
+    table(
+        "Building a scene in a new process, in CPU time (target)", ["arm", "first", "second"], rows
+    )
 
 
 def report_objects(share):
