@@ -45,12 +45,19 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
+  <test_depend>controller_manager</test_depend>
+  <test_depend>forward_command_controller</test_depend>
+  <test_depend>joint_state_broadcaster</test_depend>
+  <test_depend>joint_trajectory_controller</test_depend>
+  <test_depend>position_controllers</test_depend>
   <test_depend>pinocchio</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-sympy</test_depend>  <!-- brings mpmath, which has no rosdep key -->
   <test_depend>ros2cli_common_extensions</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
+  <test_depend>ur_controllers</test_depend>
+  <test_depend>velocity_controllers</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -30,8 +30,8 @@ class Rig:
     """`both` are parameters for both nodes, `arm` for sim_arm, and the rest for clik_server."""
 
     def __init__(self, start, probe, name="demo", both=None, arm=None, **parameters):
-        self.probe, self.start = probe, start
-        self.chain, self.oracle = ARMS[name].chain(), ARMS[name].oracle()
+        self.start = start
+        self.chain = ARMS[name].chain()
         both = ARMS[name].parameters | (both or {})
         command_type = both.get("command_type", "trajectory")
         if command_type != "trajectory":
@@ -40,35 +40,56 @@ class Rig:
         self.arm_parameters |= arm or {}
         self.server = start("clik_server", both | PATIENT | parameters)
         self.arm = start("sim_arm", self.arm_parameters)
-        self.states = probe.collect(JointState, "/joint_states", 1)
-        self.statuses = probe.collect(LoopStatus, "/clik_server/status")
-        self.mover = probe.connect(MoveToPose, "/clik_server/move_to_pose")
-        self.stopper = probe.connect(Trigger, "/clik_server/stop")
+        self.connect(probe, name)
         self.wait_until_ready()
-        self.commands = []
         self.command_subscription = probe.create_subscription(
             *TOPICS[command_type][:2], self.commands.append, 1000
         )
 
+    @classmethod
+    def around(cls, server, probe, name):
+        """Return one for a clik_server that is already started, on an arm of any kind."""
+        rig = cls.__new__(cls)
+        rig.server = server
+        rig.connect(probe, name)
+        return rig
+
+    def connect(self, probe, name):
+        self.probe, self.commands = probe, []
+        self.chain, self.oracle = ARMS[name].chain(), ARMS[name].oracle()
+        self.states = probe.collect(JointState, "/joint_states", 1)
+        self.statuses = probe.collect(LoopStatus, "/clik_server/status")
+        self.mover = probe.connect(MoveToPose, "/clik_server/move_to_pose")
+        self.stopper = probe.connect(Trigger, "/clik_server/stop")
+
     def wait_until_ready(self):
         """Wait until the server gets as far as planning a goal, which is one out of reach."""
+        self.wait_for_refusal(Status.OUT_OF_REACH)
+        self.probe.wait_for(lambda: self.statuses, "a status")
+
+    def wait_for_refusal(self, status, words=""):
         far = spatial.pose([100, 0, 0])
         replies = []
 
-        def planned():
+        def is_refused():
             # Fast DDS drops a reply if the server has not yet discovered the client, so ask anew.
             replies.append(self.send(far))
             self.probe.spin_for(0.05)
-            return any(r.done() and r.result().status == Status.OUT_OF_REACH for r in replies)
+            results = [reply.result() for reply in replies if reply.done()]
+            return any(r.status == status and words in r.message for r in results)
 
-        self.probe.wait_for(planned, "the arm")
-        self.probe.wait_for(lambda: self.statuses, "a status")
+        try:
+            self.probe.wait_for(is_refused, f"{status.name}: {words}")
+        except TimeoutError:
+            print("the replies were:", {r.result().message for r in replies if r.done()})
+            raise
 
     def q(self):
         """Return the chain's positions, from a joint state that comes after this call."""
         count = len(self.states)
         self.probe.wait_for(lambda: len(self.states) > count + 1, "joint states")
-        return np.array(self.states[-1].position[: self.chain.dof])
+        state = self.states[-1]
+        return np.array([state.position[state.name.index(n)] for n in self.chain.joint_names])
 
     def pose(self):
         return self.oracle.pose(self.q())

@@ -26,6 +26,11 @@ class Trajectory:
     start: Any = None
     """A time on the controller's clock, or None for the moment at which the controller gets it."""
 
+    @property
+    def is_from_rest(self) -> bool:
+        """Whether it begins at its first point whenever it comes, as no motion under way could."""
+        return self.start is None and bool(self.times[0] == 0.0)
+
     def sample(self, time: float) -> FloatArray:
         """Return the positions, velocities and accelerations, as three rows, at one of its times.
 

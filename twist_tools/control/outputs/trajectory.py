@@ -2,8 +2,9 @@
 
 A motion from rest is handed over whole and without a stamp, so that no delay or clock matters.
 A change to a motion under way is a trajectory that repeats the one in force up to a knot that the
-controller has yet to reach. The controller starts each stamped message at its unscaled age, so the
-stamp is chosen for it to arrive just where the scaled reference then is.
+controller has yet to reach. It is timed to arrive just where the reference then is. If it is late by
+some time, then under a speed scaling s it is ahead by (1 − s) times that if it has a stamp, as the
+controller counts its age unscaled, and behind by s times that if it has none. The lesser is taken.
 
 The controller's state shows which trajectory is in force. A stream sends its next window only once
 the last is. If a change is overdue, the setpoint is put back to what is in force, and sent again.
@@ -52,7 +53,9 @@ class TrajectoryOutput(Output):
         self.pace = 1.0
         """The controller's speed scaling, as its reference shows it."""
         self._feed = judge.controller
-        self._in_force = Handover(self._trajectory(0, None), self.setpoint.copy(), 0, -math.inf, 0)
+        self._in_force = Handover(
+            self._trajectory(0, 0, None), self.setpoint.copy(), 0, *[-math.inf] * 3
+        )
         self._recent = deque([self._in_force], 64)
         self._version = self.setpoint.version
         self._fix: ControllerState | None = None  # the last state that `_in_force` explains
@@ -79,17 +82,23 @@ class TrajectoryOutput(Output):
             return
         fix = self._fix
         dt = max(0.0, state.time - fix.time) if fix else 0.0
-        expected = self._fix_knot + self.pace * dt / KNOT_INTERVAL
+        here, most = self._fix_knot, dt / KNOT_INTERVAL
         for handover in (*reversed(self._recent), self._in_force):
-            if (knot := handover.locate(state, self._fix_knot, expected)) is not None:
+            if (
+                knot := handover.locate(state, (here, here + self.pace * most, here + most))
+            ) is not None:
                 break
         else:
             self.fault = TAKEN_OVER
             return
         if handover is not self._in_force:
             self._in_force, self._fixes = handover, 0
-            if len(handover.trajectory.times) <= SHORT or handover.trajectory.start is not None:
-                self._feed.note_delay(state.time - handover.sent)
+            trajectory = handover.trajectory
+            if handover.sent > -math.inf and not (
+                trajectory.is_from_rest and len(trajectory.times) > SHORT
+            ):
+                began = None if trajectory.start is not None else state.start
+                self._feed.note_delay((began or state.time) - handover.sent)
         elif dt and knot < handover.setpoint.rest_knot - 1e-6:
             self._note_pace((knot - self._fix_knot) * KNOT_INTERVAL, dt)
         self._fix, self._fix_knot = state, knot
@@ -98,7 +107,7 @@ class TrajectoryOutput(Output):
         if handover is latest:
             self._waiting_since = math.inf
         elif state.time > latest.due and not (
-            latest.trajectory.start is None and knot >= handover.setpoint.rest_knot - 1e-6
+            latest.trajectory.is_from_rest and knot >= handover.setpoint.rest_knot - 1e-6
         ):
             latest.due = math.inf
             self.setpoint.restore(handover.setpoint)
@@ -159,8 +168,8 @@ class TrajectoryOutput(Output):
         self._is_braking, self._margin = True, GRACE
 
     def note_accepted(self) -> None:
-        if not self._feed.state and self._in_force.trajectory.start is None:
-            self.knot = self._in_force.first_knot
+        if not self._feed.state and self._in_force.trajectory.is_from_rest:
+            self.knot = self._in_force.zero_knot
 
     def last_word(self) -> Message | None:
         return self.message()
@@ -175,24 +184,29 @@ class TrajectoryOutput(Output):
             setpoint.restore(self._in_force.setpoint)
             setpoint.halt(self.knot + self._feed.cycle / KNOT_INTERVAL)
             setpoint.leave_path()
-            return self._hand_over(setpoint.rest_knot, None)
+            return self._hand_over(setpoint.rest_knot, setpoint.rest_knot, None)
         if not is_changed:
             return None
         if self._is_braking and self._recent[-1].due == math.inf:
             self.brake()
         if self._is_at_rest():
-            return self._hand_over(int(self.knot), None)
+            return self._hand_over(int(self.knot), int(self.knot), None)
         delay = self._feed.delay
         arrival = self.knot + self.pace * delay / KNOT_INTERVAL
         first = int(arrival - (delay + (GRACE if self._fix else HISTORY)) / KNOT_INTERVAL)
         setpoint.forget(int(self.knot - 2 * MAX_LOOKAHEAD / KNOT_INTERVAL))
-        return self._hand_over(first, self._clock + delay - (arrival - first) * KNOT_INTERVAL)
+        if self.pace < 0.5:
+            return self._hand_over(min(first, int(arrival) - 1), arrival, None)
+        return self._hand_over(
+            first, first, self._clock + delay - (arrival - first) * KNOT_INTERVAL
+        )
 
-    def _hand_over(self, first: int, start: float | None) -> Trajectory:
-        trajectory = self._trajectory(first, start)
+    def _hand_over(self, first: int, zero: float, start: float | None) -> Trajectory:
+        """Send the setpoint from the knot `first` on, with the time 0 at the knot `zero`."""
+        trajectory = self._trajectory(first, zero, start)
         due = self._clock + self._feed.delay + self._margin / max(self.pace, 0.1)
-        sent = self._fix.time if self._fix and start is None else self._clock
-        handover = Handover(trajectory, self.setpoint.copy(), first, min(sent, self._clock), due)
+        before = self._feed.state.time if self._feed.state else self._clock
+        handover = Handover(trajectory, self.setpoint.copy(), zero, before, self._clock, due)
         self._recent.append(handover)
         self._version, self._sent_at = self.setpoint.version, self._now
         if self._feed.state:
@@ -201,10 +215,10 @@ class TrajectoryOutput(Output):
             self._in_force = handover
         return trajectory
 
-    def _trajectory(self, first: int, start: float | None) -> Trajectory:
+    def _trajectory(self, first: int, zero: float, start: float | None) -> Trajectory:
         chain = self.setpoint.trajectory(first)
         return Trajectory(
-            chain.times - chain.times[0],
+            chain.times - chain.times[0] - (zero - first) * KNOT_INTERVAL,
             self._for_controller(chain.positions, positions=True),
             self._for_controller(chain.velocities),
             self._for_controller(chain.accelerations),

@@ -60,7 +60,7 @@ class Directory:
             found = {
                 posixpath.dirname(name)
                 for name, types in self._node.get_service_names_and_types()
-                if LIST_TYPE in types
+                if LIST_TYPE in types and name.endswith("/list_controllers", 2)
             }
             for manager in found - self._managers:
                 if posixpath.dirname(manager) in namespaces:

@@ -69,7 +69,8 @@ class Link:
         if not self._is_heard(by_action=not is_stream):
             return Outcome(Status.NO_CONTROLLER, f"nothing subscribes to {self._to.topic}")
         if self._action and not feed.state and self._node.count_publishers(self._state_topic):
-            return Outcome(Status.NO_CONTROLLER, f"nothing has come on {self._state_topic}")
+            cause = self._faults.texts.get("ignored", "nothing has come")
+            return Outcome(Status.NO_CONTROLLER, f"{self._state_topic}: {cause}")
         return None
 
     def send(self, message: Message) -> None:
@@ -77,7 +78,7 @@ class Link:
         action, driver = self._action, self._driver
         self._building = self._goal = None
         if action and isinstance(message, Trajectory) and driver.state not in STREAMS:
-            is_goal = driver.state in GOALS and message.start is None
+            is_goal = driver.state in GOALS and message.is_from_rest
             by_topic = driver.judge.controller.state and self._publisher.get_subscription_count()
             if (is_goal or action.unanswered or not by_topic) and action.is_offered:
                 build = partial(trajectory_message, message, driver.order.names, self._time)

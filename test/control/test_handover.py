@@ -1,0 +1,176 @@
+"""Trajectory controllers of each kind, behind a slider, a slow network or another clock."""
+
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.driving import commands, limits_passed, simulate
+from support.robots import ARMS
+from twist_tools import InvalidInputError, Status, spatial
+from twist_tools.control import Trajectory
+
+DEMO = ARMS["demo"].chain()
+BENT = np.array([0.3, 0.5, 1.0, -0.4, 0.8, 0.2])
+GOAL = spatial.pose([0, 0, -0.4]) @ DEMO.pose(BENT)
+DOWN = [0, 0, -0.15, 0, 0, 0]
+
+
+def controller(tells="time", **arm):
+    """Return a simulation at 500 Hz. The controller tells its time, only its reference, or nothing."""
+    simulation = simulate(DEMO, BENT, drive={"rate": 500}, **arm)
+    if tells == "reference":
+        state = simulation.arm.controller_state
+        simulation.controller_state = lambda: state()._replace(start=None, elapsed=0.0)
+    elif tells == "nothing":
+        simulation.controller_state, simulation.driver.judge.controller.state = lambda: None, None
+    return simulation
+
+
+def delay_by(simulation, seconds):
+    """Hold each message up for `seconds()`, keeping their order."""
+    queue = deque()
+
+    def deliver(message):
+        queue.extend([(simulation.now, message)] if message else [])
+        while queue and queue[0][0] + seconds() <= simulation.now + 1e-9:
+            with suppress(InvalidInputError):  # it has expired
+                simulation.arm.send(queue.popleft()[1], simulation.now)
+
+    simulation.deliver = deliver
+
+
+def jog(simulation, seconds):
+    simulation.run(seconds, lambda: simulation.driver.jog(DOWN, simulation.now))
+
+
+def largest_step(simulation):
+    return abs(np.diff(commands(simulation), 2, axis=0)).max()
+
+
+def test_a_goal_is_handed_over_once():
+    simulation = controller()
+    motion = simulation.move_to(GOAL)
+    (sent,) = (sample.message for sample in simulation.samples if sample.message)
+    assert motion.outcome.success and sent.start is None
+    np.testing.assert_allclose(sent.sample(0.7)[0], motion.plan.positions_at(0.7), atol=1e-7)
+
+
+@pytest.mark.parametrize("tells", ["time", "reference"])
+@pytest.mark.parametrize("slider", [1.0, 0.6, 0.1])
+def test_a_slider_slows_streams_and_stops_without_a_step(tells, slider):
+    simulation = controller(tells, speed_scaling=slider)
+    jog(simulation, 0.5 / slider)
+    speed = (DEMO.jacobian(simulation.arm.q) @ simulation.arm.v)[2]
+    assert speed == pytest.approx(-0.15 * slider, rel=0.05)
+    simulation.run(0.3)
+    motion = simulation.driver.move_to(GOAL, simulation.now)
+    simulation.run(0.8 / slider)
+    simulation.driver.stop()
+    simulation.run(0.3 + 0.5 / slider)
+    assert motion.outcome.message == "stopped on request" and 0.1 < motion.progress < 0.9
+    assert largest_step(simulation) < 5e-4
+
+
+@pytest.mark.parametrize("tells", ["time", "reference"])
+def test_a_pause_is_no_fault_and_a_stop_in_it_is_final(tells):
+    simulation = controller(tells)
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.5)
+    simulation.arm.speed_scaling = 0.0
+    simulation.run(5.0)
+    assert not motion.outcome and simulation.driver.held_back_by == "the arm"
+    simulation.driver.stop()
+    simulation.run(0.3)
+    assert motion.outcome.status == Status.STOPPED
+    q, simulation.arm.speed_scaling = simulation.arm.q, 1.0
+    simulation.run(0.5)
+    np.testing.assert_allclose(simulation.arm.q, q, atol=2e-4)
+    assert simulation.move_to(GOAL).outcome.success
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.1, 0.2, 0.4])
+@pytest.mark.parametrize("what", ["stream", "stop", "goal and stop"])
+def test_messages_that_are_held_up_make_no_step(what, seconds):
+    simulation, held = controller(), [0.0]
+    delay_by(simulation, lambda: held[0])
+    driver = simulation.driver
+    if what == "stream":
+        jog(simulation, 0.5)
+        held[0] = np.inf
+        jog(simulation, seconds)
+        held[0] = 0.0
+        jog(simulation, 0.6)
+        assert driver.state == "jogging" and abs(simulation.arm.v).max() > 0.3
+    else:
+        held[0] = np.inf if what == "goal and stop" else 0.0
+        motion = driver.move_to(GOAL, 0.0)
+        simulation.run(0.5)
+        held[0] = np.inf
+        driver.stop()
+        simulation.run(seconds)
+        held[0] = 0.0
+        simulation.run(1.0)
+        assert motion.outcome.status == Status.STOPPED and motion.position_error > 0.1
+        assert abs(simulation.arm.v).max() < 1e-6
+    assert largest_step(simulation) < 5e-4
+
+
+@pytest.mark.parametrize("seconds", [0.01, 0.05, 0.15])
+def test_a_steady_delay_is_learned(seconds):
+    simulation = controller()
+    delay_by(simulation, lambda: seconds)
+    jog(simulation, 1.5)
+    assert (DEMO.jacobian(simulation.arm.q) @ simulation.arm.v)[2] == pytest.approx(-0.15, rel=0.05)
+    simulation.run(1.5)
+    motion = simulation.driver.move_to(DEMO.pose(BENT), simulation.now)
+    simulation.run(0.4)
+    simulation.driver.stop()
+    simulation.run(1.5)
+    assert motion.outcome.status == Status.STOPPED and largest_step(simulation) < 5e-4
+
+
+@pytest.mark.parametrize("tells", ["time", "nothing"])
+@pytest.mark.parametrize("ahead", [-0.18, 0.1])
+def test_the_controllers_clock_has_no_effect(tells, ahead):
+    simulation = controller(tells)
+    driver, arm = simulation.driver, simulation.arm
+    observe, state = driver.observe, simulation.controller_state
+    driver.observe = lambda q, now: observe(q, now, stamp=now + ahead)
+    driver.judge.controller.forget_clock()
+    simulation.controller_state = lambda: (
+        (s := state()) and s._replace(time=s.time + ahead, start=s.start + ahead)
+    )
+    simulation.deliver = lambda m: (
+        m and arm.send(replace(m, start=m.start and m.start - ahead), simulation.now)
+    )
+    simulation.run(0.1)
+    jog(simulation, 1.0)
+    assert (DEMO.jacobian(arm.q) @ arm.v)[2] == pytest.approx(-0.15, rel=0.02)
+    simulation.run(1.0)
+    assert simulation.move_to(GOAL).outcome.success and largest_step(simulation) < 1e-4
+    assert tells == "nothing" or not limits_passed(simulation)
+
+
+def test_another_client_that_takes_the_controller_is_left_alone():
+    simulation = controller()
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.5)
+    theirs = Trajectory(np.array([1.0]), np.array([BENT]), np.zeros((1, 6)))
+    simulation.arm.send(theirs, simulation.now)
+    simulation.samples.clear()
+    simulation.run(0.5)
+    assert motion.outcome.status == Status.PREEMPTED
+    assert simulation.move_to(GOAL).outcome.status == Status.ARM_BUSY
+    simulation.run(1.0)
+    np.testing.assert_allclose(simulation.arm.q, BENT, atol=1e-6)
+    assert all(sample.message is None for sample in simulation.samples)
+
+
+def test_a_trajectory_that_is_never_taken_is_a_fault():
+    simulation = controller()
+    simulation.deliver = lambda message: None
+    outcome = simulation.move_to(GOAL).outcome
+    assert outcome.status == Status.NO_CONTROLLER and "has not taken" in outcome.message

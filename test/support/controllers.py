@@ -1,0 +1,198 @@
+"""A UR5 behind a controller: sim_arm's, or ros2_control's on its mock hardware at 500 Hz."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import control_msgs.msg
+import numpy as np
+import yaml
+from controller_manager_msgs import srv
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Float64, Float64MultiArray, String
+
+from support.robots import ARMS
+from twist_tools.cli.processes import Process, start_node
+from twist_tools.ros.common.description import LATCHED
+from twist_tools.ros.messages.geometry import stamp_ns
+
+UR5 = ARMS["ur5"]
+JOINTS = list(UR5.chain().joint_names)
+HOME = [0.2, -1.3, 1.6, -1.9, -1.5, 0.3]
+SLIDER = "speed_scaling/speed_scaling_factor"
+PLUGINS = {
+    "ros2_control": "joint_trajectory_controller/JointTrajectoryController",
+    "ur": "ur_controllers/ScaledJointTrajectoryController",
+    "position": "position_controllers/JointGroupPositionController",
+    "velocity": "velocity_controllers/JointGroupVelocityController",
+}
+
+
+def prefix_of(package):
+    prefixes = map(Path, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    index = "share/ament_index/resource_index/packages"
+    return next((prefix for prefix in prefixes if (prefix / index / package).exists()), None)
+
+
+REAL = [
+    backend
+    for backend, package in (("ros2_control", "controller_manager"), ("ur", "ur_controllers"))
+    if prefix_of(package)
+]
+FORWARD_BACKENDS = ["sim", *REAL[:1]]
+BACKENDS = ["sim", *REAL]
+# Upstream's own controller has had a speed slider since Jazzy.
+SLIDER_BACKENDS = [
+    b for b in BACKENDS if b != "ros2_control" or hasattr(control_msgs.msg, "SpeedScalingFactor")
+]
+
+
+class Plant:
+    """The controller is `/arm`. Forward ones have their joints in reverse."""
+
+    manager = "/controller_manager"
+
+    def switch(self, on=(), off=()):
+        request = srv.SwitchController.Request(
+            activate_controllers=on, deactivate_controllers=off, strictness=2
+        )
+        assert self.call(srv.SwitchController, "switch_controller", request).ok
+
+    def call(self, kind, name, request):
+        if name not in self.clients:
+            self.clients[name] = self.probe.connect(kind, f"{self.manager}/{name}")
+            self.probe.spin_for(0.3)  # a reply is lost if the server has not found the client yet
+        return self.probe.call(self.clients[name], request)
+
+    def record(self):
+        """Start to record the controller's reference."""
+        kind, self._states = control_msgs.msg.JointTrajectoryControllerState, []
+        self.probe.create_subscription(
+            kind, "/arm/controller_state", self._states.append, 5000, raw=True
+        )
+        self.probe.wait_for(lambda: self._states, "the controller's state")
+
+    def reference(self):
+        """Return the times, positions and velocities that have been recorded since the last call."""
+        kind = control_msgs.msg.JointTrajectoryControllerState
+        states = [deserialize_message(data, kind) for data in self._states]
+        del self._states[:-1]
+        times = np.array([stamp_ns(state.header.stamp) for state in states])
+        positions = np.array([state.reference.positions for state in states])
+        velocities = np.array([state.reference.velocities or np.zeros(6) for state in states])
+        return (times - times[0]) / 1e9, positions, velocities
+
+
+class SimPlant(Plant):
+    manager = "/arm"
+    rate = 200
+
+    def __init__(self, keep, probe, command_type, tolerance):
+        self.probe, self.clients = probe, {}
+        parameters = UR5.parameters | {
+            "command_type": command_type,
+            "controller_joints": JOINTS if command_type == "trajectory" else JOINTS[::-1],
+            "initial_positions": HOME,
+            "rate": float(self.rate),
+            "path_tolerance": tolerance,
+        }
+        self.process = keep("arm", start_node("sim_arm", parameters, "-r", "__node:=arm"))
+        self._slider = probe.create_publisher(Float64, "/arm/speed_scaling", 1)
+
+    def set_slider(self, value):
+        self.probe.wait_for(self._slider.get_subscription_count)
+        self._slider.publish(Float64(data=value))
+        self.probe.spin_for(0.1)
+
+
+class RealPlant(Plant):
+    """The slider is a state of the hardware, as on a UR, which a forward controller writes."""
+
+    rate = 500
+
+    def __init__(self, keep, probe, backend, command_type, tolerance):
+        self.probe, self.clients = probe, {}
+        plugin = PLUGINS[backend if command_type == "trajectory" else command_type]
+        self._folder = tempfile.TemporaryDirectory()
+        file = Path(self._folder.name, "controllers.yaml")
+        urdf = mock_urdf()
+        file.write_text(yaml.safe_dump(self._parameters(plugin, command_type, tolerance, urdf)))
+        node = prefix_of("controller_manager") / "lib/controller_manager/ros2_control_node"
+        command = [str(node), "--ros-args", "--params-file", str(file)]
+        self.process = keep("ros2_control", Process(command))
+        probe.create_publisher(String, "/robot_description", LATCHED).publish(String(data=urdf))
+        for name in ("states", "slider", "arm"):
+            load = srv.LoadController.Request(name=name)
+            probe.wait_for(lambda r=load: self.call(srv.LoadController, "load_controller", r).ok)
+            configure = srv.ConfigureController.Request(name=name)
+            assert self.call(srv.ConfigureController, "configure_controller", configure).ok
+        self.switch(on=["states", "slider", "arm"])
+        self._slider = probe.create_publisher(Float64MultiArray, "/slider/commands", 1)
+
+    def _parameters(self, plugin, command_type, tolerance, urdf):
+        arm = {"joints": JOINTS[::-1]}
+        if command_type == "trajectory":
+            arm = {
+                "joints": JOINTS,
+                "command_interfaces": ["position"],
+                "state_interfaces": ["position", "velocity"],
+                "constraints": {name: {"trajectory": tolerance} for name in JOINTS},
+                "speed_scaling_interface_name": SLIDER,
+                "speed_scaling": {"state_interface": "" if "ur_" in plugin else SLIDER},
+            }
+        manager = {
+            "update_rate": self.rate,
+            "robot_description": urdf,  # for Humble
+            "arm": {"type": plugin},
+            "states": {"type": "joint_state_broadcaster/JointStateBroadcaster"},
+            "slider": {"type": "forward_command_controller/ForwardCommandController"},
+        }
+        slider = {"joints": ["speed_scaling"], "interface_name": "speed_scaling_factor"}
+        nodes = {"controller_manager": manager, "arm": arm, "slider": slider}
+        return {name: {"ros__parameters": values} for name, values in nodes.items()}
+
+    def set_slider(self, value):
+        self.probe.wait_for(self._slider.get_subscription_count)
+        self._slider.publish(Float64MultiArray(data=[value]))
+        self.probe.spin_for(0.1)
+
+
+def mock_urdf():
+    def state(name, value):
+        initial = f'<param name="initial_value">{value}</param>'
+        return f'<state_interface name="{name}">{initial}</state_interface>'
+
+    joints = "".join(
+        f'<joint name="{name}"><command_interface name="position"/>'
+        f'<command_interface name="velocity"/>{state("position", q)}{state("velocity", 0.0)}</joint>'
+        for name, q in zip(JOINTS, HOME, strict=True)
+    )
+    hardware = (
+        '<ros2_control name="ur5" type="system"><hardware>'
+        '<plugin>mock_components/GenericSystem</plugin><param name="calculate_dynamics">true</param>'
+        f'</hardware>{joints}<gpio name="speed_scaling">'
+        f'<command_interface name="speed_scaling_factor"/>{state("speed_scaling_factor", 1.0)}'
+        "</gpio></ros2_control></robot>"
+    )
+    return UR5.urdf.read_text().replace("</robot>", hardware)
+
+
+def start_plant(keep, probe, backend, command_type="trajectory", tolerance=0.0):
+    if backend == "sim":
+        return SimPlant(keep, probe, command_type, tolerance)
+    return RealPlant(keep, probe, backend, command_type, tolerance)
+
+
+def largest_step(reference, slider=1.0):
+    """Return by how much the reference ever moves otherwise than its own velocity allows (rad)."""
+    times, positions, velocities = reference
+    ends = np.stack([0 * velocities[1:], velocities[1:], velocities[:-1]])
+    allowed = 1.1 * slider * ends * np.diff(times)[:, None]
+    moved = np.diff(positions, axis=0)
+    return np.maximum(moved - allowed.max(axis=0), allowed.min(axis=0) - moved).max()
+
+
+def moving_time(reference):
+    times, positions, _ = reference
+    moves = np.flatnonzero(abs(np.diff(positions, axis=0)).max(axis=1) > 1e-9)
+    return times[moves[-1] + 1] - times[moves[0]]
