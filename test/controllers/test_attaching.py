@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from std_msgs.msg import Float64MultiArray, String
 
-from support.controllers import BACKENDS, FORWARD_BACKENDS, HOME, JOINTS, REAL, mock_urdf
+from support.controllers import BACKENDS, FORWARD_BACKENDS, HOME, JOINTS, REAL, Recorder, mock_urdf
 from support.rig import Rig
 from twist_tools import Status
 from twist_tools.ros.common.description import LATCHED
@@ -35,16 +35,16 @@ def test_auto_with_no_other_argument_drives_a_ur(plant, start, probe):
 def test_a_forward_controllers_name_gives_its_type_order_and_rate(
     plant, serve, probe, command_type
 ):
-    arm, rig, sent = plant(command_type), serve(), []
+    arm, rig = plant(command_type), serve()
     assert f"{command_type} commands go to /arm/commands at {arm.rate} Hz" in rig.server.output
-    probe.create_subscription(Float64MultiArray, "/arm/commands", sent.append, 5000, raw=True)
+    sent = Recorder(probe, Float64MultiArray, "/arm/commands")
     probe.spin_for(0.3)
     goal = rig.shifted(0.1, 0, 0.1)
     began = probe.get_clock().now()
     reply = rig.move(goal)
     seconds = (probe.get_clock().now() - began).nanoseconds / 1e9
     assert reply.success and rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2), reply.message
-    assert len(sent) > 0.6 * arm.rate * seconds > 100 * seconds
+    assert len(sent.take()) > 0.6 * arm.rate * seconds > 100 * seconds
     with rig.streaming(twist_stamped([0, 0, -0.05, 0, 0, 0])):
         rig.wait_for_travel(0.01)
     rig.assert_still_and_quiet()

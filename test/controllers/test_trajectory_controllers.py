@@ -31,7 +31,9 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 def under_way(rig, y=0.4):
     reply = rig.send(rig.shifted(0, y, 0))
-    rig.wait_for_travel(0.01)
+    start = rig.q()
+    rig.probe.wait_for(lambda: reply.done() or abs(rig.q() - start).max() > 0.02, "motion")
+    assert not reply.done(), reply.result().message
     return reply
 
 

@@ -8,7 +8,7 @@ import control_msgs.msg
 import numpy as np
 import yaml
 from controller_manager_msgs import srv
-from rclpy.serialization import deserialize_message
+from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, String
 
 from support.robots import ARMS
@@ -47,6 +47,19 @@ SLIDER_BACKENDS = [
 ]
 
 
+class Recorder:
+    """Leaves a topic's messages in the middleware's queue, so that recording delays nothing."""
+
+    def __init__(self, probe, kind, topic):
+        self._node = Node("recorder", context=probe.context, start_parameter_services=False)
+        self._subscription = self._node.create_subscription(kind, topic, lambda _: None, 5000)
+
+    def take(self):
+        handle, kind = self._subscription.handle, self._subscription.msg_type
+        with handle:
+            return [taken[0] for taken in iter(lambda: handle.take_message(kind, False), None)]
+
+
 class Plant:
     """The controller is `/arm`. Forward ones have their joints in reverse."""
 
@@ -66,17 +79,14 @@ class Plant:
 
     def record(self):
         """Start to record the controller's reference."""
-        kind, self._states = control_msgs.msg.JointTrajectoryControllerState, []
-        self.probe.create_subscription(
-            kind, "/arm/controller_state", self._states.append, 5000, raw=True
-        )
-        self.probe.wait_for(lambda: self._states, "the controller's state")
+        kind = control_msgs.msg.JointTrajectoryControllerState
+        self._recorder = Recorder(self.probe, kind, "/arm/controller_state")
+        self._last = self.probe.wait_for(self._recorder.take, "the controller's state")[-1:]
 
     def reference(self):
         """Return the times, positions and velocities that have been recorded since the last call."""
-        kind = control_msgs.msg.JointTrajectoryControllerState
-        states = [deserialize_message(data, kind) for data in self._states]
-        del self._states[:-1]
+        states = self._last + self._recorder.take()
+        self._last = states[-1:]
         times = np.array([stamp_ns(state.header.stamp) for state in states])
         positions = np.array([state.reference.positions for state in states])
         velocities = np.array([state.reference.velocities or np.zeros(6) for state in states])

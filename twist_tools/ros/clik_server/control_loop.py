@@ -82,7 +82,7 @@ class ControlLoop:
             self._exit_by = time.monotonic() + WIND_DOWN_TIMEOUT - 0.5
             self.driver.stop(SHUTDOWN)
         if time.monotonic() > self._exit_by:
-            self._send(self.driver.abandon(SHUTDOWN))
+            self._send(self.driver.abandon(SHUTDOWN), self.time.now())
         return not self.driver.execution
 
     def _veto(self, is_stream: bool) -> Outcome | None:
@@ -180,8 +180,8 @@ class ControlLoop:
         if now != self._clock_seen[0]:
             self._clock_seen = (now, time.monotonic())
         elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:
-            self._send(driver.abandon(STILL_CLOCK))
-        self._send(driver.step(now))
+            self._send(driver.abandon(STILL_CLOCK), now)
+        self._send(driver.step(now), now)
         if self._link:
             self._link.supervise()
         if driver.fault and driver.fault is not self._logged:
@@ -190,6 +190,6 @@ class ControlLoop:
         for listener in self.listeners:
             listener()
 
-    def _send(self, message: Message | None) -> None:
+    def _send(self, message: Message | None, made: float) -> None:
         if message is not None and self._link:
-            self._link.send(message)
+            self._link.send(message, made)

@@ -43,9 +43,10 @@ class Probe(Node):
         return value
 
     def spin_for(self, seconds: float) -> None:
+        """rclpy takes callbacks in turn only while the timeout stays the same."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
-            self._spinner.spin_once(timeout_sec=left)
+            self._spinner.spin_once(timeout_sec=min(left, 0.01))
 
     def collect(self, message_type: type, topic: str, qos: Any = 1000) -> list[Any]:
         """Subscribe, and return the list to which the messages are appended."""

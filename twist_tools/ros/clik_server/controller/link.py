@@ -17,6 +17,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from twist_tools.control import Driver, Mode, Outcome, Trajectory
 from twist_tools.control.modes import GOALS, STREAMS
 from twist_tools.control.outputs import Message
+from twist_tools.control.outputs.base import GRACE
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
@@ -59,7 +60,9 @@ class Link:
             name = posixpath.join(to.controller, "follow_joint_trajectory")
             self._action = TrajectoryAction(node, name)
             kind = JointTrajectoryControllerState
-            node.create_subscription(kind, self._state_topic, self._read_state, NEWEST, raw=True)
+            self._state_topic = node.create_subscription(
+                kind, self._state_topic, self._read_state, NEWEST, raw=True
+            ).topic_name
         node.create_subscription(Log, "/rosout", self._read_log, 100)
 
     def refusal(self, is_stream: bool) -> Outcome | None:
@@ -73,9 +76,12 @@ class Link:
             return Outcome(Status.NO_CONTROLLER, f"{self._state_topic}: {cause}")
         return None
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message, made: float) -> None:
         """A goal goes by the action. So does its stop, where the topic might not replace it."""
         action, driver = self._action, self._driver
+        is_change = isinstance(message, Trajectory) and not message.is_from_rest
+        if is_change and driver.judge.controller.state and self._time.now() - made > GRACE:
+            return  # it would make a step; the driver sees that it is missing, and makes another
         self._building = self._goal = None
         if action and isinstance(message, Trajectory) and driver.state not in STREAMS:
             is_goal = driver.state in GOALS and message.is_from_rest
