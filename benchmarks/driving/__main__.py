@@ -7,21 +7,22 @@ continuation in Pinocchio says whether it is followable. A far goal is the pose 
 values, and may be reached by reconfiguring. Pinocchio confirms each arrival on the arm's true
 positions, and every message is checked against every limit by finite differences.
 
-A control step is `Driver.step` with its message, averaged over whole motions. On a stream it solves
-CLIK; toward a goal that was done in the rehearsal. "All told" adds the rehearsal and the handling
-of joint states and targets. Pink's step is one `solve_ik` with a frame task and its limits, by
-quadprog, on the same arm reduced to the chain's joints, without updating its kinematics.
+A single move's time is set against that of the toppra package, on the same path and limits.
+
+A control step is all that the driver does in a period of 10 ms on a stream. Pink's is one
+`solve_ik` with a frame task and its limits, by quadprog, on the same arm reduced to the chain's
+joints, without updating its kinematics.
 
 The node is pinned to one core, and its commands are timed by when DDS sent them.
 """
 
 import argparse
 
-from benchmarks.driving import arrival, node, step
+from benchmarks.driving import arrival, node, step, timing
 
 
 def main() -> None:
-    parts = {"arrival": arrival, "step": step, "node": node}
+    parts = {"arrival": arrival, "timing": timing, "step": step, "node": node}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.driving", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="fewer samples, rougher figures")
     parser.add_argument("--only", choices=parts, help="run one part")

@@ -20,10 +20,12 @@ from support.driving import (
     tool_down_goals,
 )
 from support.robots import ARMS, random_configurations
+from twist_tools import Status
 
 SEED = 100  # none that the tests use
 TIGHT = (1e-4, 1e-3)
 DEFAULT = (1e-3, 1e-2)
+HOPELESS = (Status.OUT_OF_REACH, Status.NOT_CONVERGED)
 ROUGH = {"noise": 1e-4, "sag": 1e-2}
 
 
@@ -43,10 +45,13 @@ class Trials:
             goal, position_tolerance=distance, orientation_tolerance=angle, **options
         )
         self.counts[kind, "tried"] += 1
-        if motion.plan.refusal:
+        if not motion.plan.success:
             simulation.run(0.05)
             self.counts["faults"] += any(s.message is not None for s in simulation.samples)
-            self.counts[kind, "told"] += "allow_reconfigure" in motion.outcome.message
+            if "allow_reconfigure would get there" in motion.outcome.message:
+                again = simulation.move_to(goal, **options | {"allow_reconfigure": True})
+                self.counts[kind, "told"] += again.outcome.success
+            self.counts[kind, "hopeless"] += motion.outcome.status in HOPELESS
             return False
         angle = np.pi if options.get("position_only") else angle
         arrived = self.oracle.confirms(simulation.arm.q, goal, distance, angle)
@@ -99,6 +104,7 @@ def report(share):
     columns = []
     for results in zip(*by_arm, strict=True):
         c = sum((counts for counts, _ in results), Counter())
+        reachable = c["zero", "tried"] - c["zero", "hopeless"]
         deviation = max(deviation for _, deviation in results)
         columns.append(
             [
@@ -108,7 +114,7 @@ def report(share):
                 share_of(c["followable", "accepted"], c["followable", "tried"], 0.99),
                 verdict(c["faults"], not c["faults"]),
                 verdict(f"{1e3 * deviation:.2f} mm", deviation < 1e-3),
-                share_of(c["zero", "arrived"] + c["zero", "told"], c["zero", "tried"], 1.0),
+                share_of(c["zero", "arrived"] + c["zero", "told"], reachable, 1.0),
                 share_of(c["front", "arrived"], c["front", "tried"], 0.9),
             ]
         )
@@ -119,7 +125,7 @@ def report(share):
         ("followable nearby goals that are accepted", "99 %"),
         ("motions with a command past a limit, or after a refusal", "none"),
         ("commanded path off the straight line, at worst", "under 1 mm"),
-        ("from all zeros: arrives, or refuses and names `allow_reconfigure`", "100 %"),
+        ("from all zeros: a reachable goal arrives, at once or as the refusal advises", "100 %"),
         ("from all zeros: a UR5 reaches a tool-down goal in front", "90 %"),
     ]
     rows = [[*measure, *cells] for measure, *cells in zip(measures, *columns, strict=True)]

@@ -1,4 +1,4 @@
-"""Whether clik_server holds its rate on one core, also while it serves IK and rehearses goals."""
+"""Whether clik_server holds its rate on one core, also while it serves IK and plans goals."""
 
 import os
 import time
@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from trajectory_msgs.msg import JointTrajectory
+from std_msgs.msg import Float64MultiArray
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
 from benchmarks.tables import progress, table, verdict
+from support.controllers import Recorder
 from support.rig import Rig
 from support.robots import random_configurations
 from twist_tools import spatial
@@ -47,7 +48,7 @@ def measure(rig, rate, client, requests, seconds, sent):
     home = rig.pose()
     motion = rig.send(rig.shifted(0, 0.02 * (seconds + 2), 0))
     rig.wait_for_travel(0.002)
-    sent.clear()
+    sent.take()
     began, cpu, calls = time.monotonic(), cpu_seconds(pid), 0
     while time.monotonic() < began + seconds:
         if client:
@@ -55,7 +56,7 @@ def measure(rig, rate, client, requests, seconds, sent):
             calls += 1
         else:
             probe.spin_for(0.1)
-    cpu, periods = cpu_seconds(pid) - cpu, 1e-6 * np.diff(sent)
+    cpu, periods = cpu_seconds(pid) - cpu, 1e-6 * np.diff(sent.sending_times())
     assert not motion.done() and rig.move(home).success
     achieved = 1e3 / periods.mean()
     jitter = np.percentile(abs(periods - 1e3 / rate), [50, 99, 100])
@@ -78,16 +79,11 @@ def report(share):
                 lambda *node: stack.enter_context(start_node(*node)),
                 probe,
                 "ur5",
-                rate=float(rate),
+                both={"command_type": "position", "rate": float(rate)},
                 max_linear_speed=0.02,
             )
             probe.destroy_subscription(rig.command_subscription)
-            sent = []
-
-            def note(_, info, sent=sent):
-                sent.append(info["source_timestamp"])
-
-            probe.create_subscription(JointTrajectory, "/joint_trajectory", note, 10_000, raw=True)
+            sent = Recorder(probe, Float64MultiArray, "/joint_commands")
             pin_to(rig.server.popen.pid, own)
             for pid in (rig.arm.popen.pid, os.getpid()):
                 pin_to(pid, cores - own or own)
@@ -97,7 +93,7 @@ def report(share):
                 seconds = max(1.5, 5 * share)
                 rows.append([rate, load, *measure(rig, rate, client, requests, seconds, sent)])
     table(
-        "clik_server on one core, driving a UR5 by trajectories (target: 99 % of the rate)",
+        "clik_server on one core, driving a UR5 by positions (target: 99 % of the rate)",
         ["rate (Hz)", "load", "calls/s", "achieved", "jitter: median / 99 % / worst (ms)", "CPU"],
         rows,
     )

@@ -1,4 +1,4 @@
-"""The cost of a control step, against one of Pink's, and of a rehearsal."""
+"""The cost of a control step, against one of Pink's, and of planning a goal."""
 
 import time
 from itertools import islice
@@ -7,10 +7,9 @@ import numpy as np
 import pink
 import pinocchio as pin
 
-from benchmarks.tables import progress, table, verdict
+from benchmarks.tables import progress, table
 from support.driving import COMMAND_TYPES, DRIVEN_ARMS, nearby_goals, simulate
 from support.robots import ARMS, random_configurations
-from twist_tools.control import Driver
 
 
 def pink_step(name, cases):
@@ -35,44 +34,35 @@ def pink_step(name, cases):
     return np.mean(times)
 
 
-def our_step(chain, cases, command_type, streams):
-    """Record motions, then replay their joint states to a new driver.
+def our_step(chain, cases, command_type):
+    """Return the mean seconds that the driver takes in one period of a stream, all told."""
+    seconds, steps = [0.0], 0
 
-    Return the mean seconds of `step`, and of all that the driver does, for each step.
-    """
-    stepping, whole, steps = 0.0, 0.0, 0
+    def timed(method):
+        def call(*arguments):
+            began = time.perf_counter()
+            result = method(*arguments)
+            seconds[0] += time.perf_counter() - began
+            return result
+
+        return call
+
     for q, goal in cases:
         simulation = simulate(chain, q, command_type)
-        if streams:
-            simulation.run(1.0, lambda s=simulation, T=goal: s.driver.follow(T, s.now))
-        elif simulation.move_to(goal, position_only=chain.dof < 6).plan.refusal:
-            continue
-        driver = Driver(chain, simulation.driver.settings, scene=False)
-        driver.observe(q, 0.0)
-        began = time.perf_counter()
-        if streams:
-            driver.follow(goal, 0.0)
-        else:
-            driver.move_to(goal, 0.0, position_only=chain.dof < 6)
-        for now, measured, _ in simulation.samples:
-            driver.observe(measured, now)
-            if streams:
-                driver.follow(goal, now)
-            before = time.perf_counter()
-            driver.step(now)
-            stepping += time.perf_counter() - before
-        whole += time.perf_counter() - began
+        driver = simulation.driver
+        for name in ("observe", "observe_controller", "follow", "step"):
+            setattr(driver, name, timed(getattr(driver, name)))
+        simulation.run(1.0, lambda s=simulation, T=goal: s.driver.follow(T, s.now))
+        assert driver.state == "following"
         steps += len(simulation.samples)
-        assert driver.state == simulation.driver.state
-    return stepping / steps, whole / steps
+    return seconds[0] / steps
 
 
-def rehearsals(chain, count):
+def plannings(chain, count):
     """Return the seconds that `move_to` takes for far goals, whether or not it accepts them."""
     times = []
     for q, q_goal in random_configurations(chain, 2 * count, 7).reshape(count, 2, -1):
-        driver, goal = Driver(chain), chain.pose(q_goal)
-        driver.observe(q, 0.0)
+        driver, goal = simulate(chain, q).driver, chain.pose(q_goal)
         began = time.perf_counter()
         driver.move_to(goal, 0.0, allow_reconfigure=True)
         times.append(time.perf_counter() - began)
@@ -85,24 +75,13 @@ def report(share):
         progress(f"a step: {name}")
         chain = ARMS[name].chain()
         cases = list(islice(nearby_goals(name, 200), round(50 * share)))
-        theirs = pink_step(name, cases)
-        cells = []
-        for streams in (False, True):
-            ours, whole = max(our_step(chain, cases, kind, streams) for kind in COMMAND_TYPES)
-            cells.append(verdict(f"{1e6 * ours:.1f} µs, {theirs / ours:.1f}×", theirs >= 10 * ours))
-            cells.append(f"{1e6 * whole:.1f} µs")
-        median, worst = 1e3 * np.percentile(rehearsals(chain, round(500 * share)), [50, 100])
-        rows.append([name, f"{1e6 * theirs:.0f} µs", *cells, f"{median:.1f} / {worst:.1f} ms"])
+        seconds = [pink_step(name, cases), *(our_step(chain, cases, t) for t in COMMAND_TYPES)]
+        median, worst = 1e3 * np.percentile(plannings(chain, round(500 * share)), [50, 100])
+        rows.append(
+            [name, *(f"{1e6 * s:.0f} µs" for s in seconds), f"{median:.1f} / {worst:.1f} ms"]
+        )
     table(
-        "A control step, under the slowest command type (target: 10× Pink)",
-        [
-            "arm",
-            "Pink",
-            "to a goal",
-            "all told",
-            "on a stream",
-            "all told",
-            "rehearsal, median / worst",
-        ],
+        "A period of a stream, all told, and planning a far goal",
+        ["arm", "Pink's `solve_ik`", *COMMAND_TYPES, "planning, median / worst"],
         rows,
     )

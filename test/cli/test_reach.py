@@ -25,11 +25,11 @@ def test_it_arrives_and_plots_without_ros(tmp_path):
     assert all(label in plot.read_text("utf-8") for label in ("wrist_3", "mrad", "upper limit"))
 
 
-def test_a_refusal_exits_with_1_and_its_rehearsal_is_plotted(tmp_path, capsys):
+def test_a_refusal_exits_with_1_and_its_path_is_plotted(tmp_path, capsys):
     behind = ["--xyz", -0.4, -0.1, 0.3, *DOWN, "--start", 2.9, 0.3, 1.8, 0, 1.1, 0]
     assert reach(*behind, "--plot", tmp_path / "motion.svg") == 1
     assert "allow_reconfigure would get there" in capsys.readouterr().out
-    assert "step of the rehearsal" in (tmp_path / "motion.svg").read_text("utf-8")
+    assert "point of the path" in (tmp_path / "motion.svg").read_text("utf-8")
     assert reach(*behind, "--allow-reconfigure") == 0
     assert "in joint space" in capsys.readouterr().out
 

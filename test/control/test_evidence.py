@@ -1,11 +1,13 @@
 """Joint states that lie, clocks that limp and streams gone bad move nothing that was not asked."""
 
+import re
 from itertools import count
 
 import numpy as np
 import pytest
 
 from support.driving import COMMAND_TYPES, commands, limits_passed, off_line, simulate
+from support.manual import ROOT
 from support.robots import ARMS
 from twist_tools import InvalidInputError, Status, spatial
 from twist_tools.control import Driver, Mode
@@ -198,8 +200,9 @@ def test_an_arm_that_something_else_moves_is_busy(command_type):
     assert all(sample.message is None for sample in simulation.samples)
 
 
-def test_every_mode_leads_to_idle_by_way_of_stopping():
-    assert set(TRANSITIONS) == set(Mode)
+def test_the_modes_are_as_drawn_and_lead_to_idle_by_way_of_stopping():
+    drawn = re.findall(r"(\w+) --> (\w+)", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert set(drawn) == {(a.value, b.value) for a in Mode for b in TRANSITIONS[a]}
     assert [mode for mode in Mode if Mode.IDLE in TRANSITIONS[mode]] == [Mode.STOPPING]
     assert all(
         Mode.STOPPING in TRANSITIONS[mode] for mode in set(Mode) - {Mode.IDLE, Mode.STOPPING}

@@ -84,7 +84,7 @@ def test_the_nodes_start(command, shell, probe):
 @pages(clients)
 def test_the_demo_answers(page, shell, probe):
     shell("ros2 launch twist_tools demo.launch.py")
-    probe.wait_for(lambda: probe.count_subscribers("/demo/joint_trajectory"), "the arm")
+    probe.wait_for(lambda: probe.count_publishers("/sim_arm/controller_state"), "the arm")
     probe.wait_for(lambda: probe.count_publishers("/clik_server/status"), "the server")
     probe.spin_for(4.0)  # DDS may take three seconds to introduce the two to each other
     try:

@@ -55,9 +55,16 @@ class Recorder:
         self._subscription = self._node.create_subscription(kind, topic, lambda _: None, 5000)
 
     def take(self):
+        return [message for message, _ in self._drain()]
+
+    def sending_times(self):
+        """Take the messages too, and return when each was sent (ns)."""
+        return [info["source_timestamp"] for _, info in self._drain()]
+
+    def _drain(self):
         handle, kind = self._subscription.handle, self._subscription.msg_type
         with handle:
-            return [taken[0] for taken in iter(lambda: handle.take_message(kind, False), None)]
+            return list(iter(lambda: handle.take_message(kind, False), None))
 
 
 class Plant:

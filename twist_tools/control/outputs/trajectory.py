@@ -106,9 +106,10 @@ class TrajectoryOutput(Output):
         latest = self._recent[-1]
         if handover is latest:
             self._waiting_since = math.inf
-        elif state.time > latest.due and not (
-            latest.trajectory.is_from_rest and knot >= handover.setpoint.rest_knot - 1e-6
-        ):
+            return
+        self._waiting_since = min(self._waiting_since, self._now)
+        stands = latest.trajectory.is_from_rest and knot >= handover.setpoint.rest_knot - 1e-6
+        if state.time > latest.due and not stands:
             latest.due = math.inf
             self.setpoint.restore(handover.setpoint)
 
