@@ -19,6 +19,12 @@ START, GOAL = (0.0, 0.0, 1.0), spatial.pose([2, 0, 1])
 QUICK = {"max_linear_speed": 1.0, "max_joint_speed": 4.0, "max_joint_acceleration": 10.0}
 
 
+@pytest.mark.parametrize("name", ["z1", "baxter"])
+def test_the_simulated_arm_starts_clear(name):
+    simulation = Simulation(ARMS[name].chain())
+    assert not simulation.driver.scene.collides(simulation.arm.q)
+
+
 def test_the_default_scene_has_the_floor():
     chain = ARMS["demo"].chain()
     simulation = Simulation(chain)

@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--urdf", default=DEMO_URDF, help="a URDF or .xacro file (default: the demo arm)")
     add("--base", metavar="LINK", help="the chain's first link (default: the root)")
     add("--tip", metavar="LINK", help="the chain's last link (default: the only end)")
+    add("--no-collisions", action="store_true", help="check none, as for a URDF without its meshes")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,8 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
     chain = Chain.from_urdf(urdf, arguments.base, arguments.tip)
     goals = _goals(chain)
     if ros_is_installed():
-        return _with_ros(urdf, chain, goals)
-    return _without_ros(urdf, chain, goals[0])
+        return _with_ros(urdf, chain, goals, not arguments.no_collisions)
+    return _without_ros(urdf, chain, goals[0], not arguments.no_collisions)
 
 
 def _goals(chain: Chain) -> list[FloatArray]:
@@ -45,18 +46,19 @@ def _goals(chain: Chain) -> list[FloatArray]:
     return list(chain.pose(np.clip(q, chain.lower, chain.upper)))
 
 
-def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray]) -> int:
+def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray], checked: bool) -> int:
     from twist_tools.cli.processes import private_domain, start_node
     from twist_tools.cli.tour import MODES, Tour
     from twist_tools.ros.common.probe import Probe
 
     arm = {"urdf": urdf, "base_link": chain.base, "tip_link": chain.tip}
+    checking = {"collision_checking": checked}
     with ExitStack() as stack:
         domain = stack.enter_context(private_domain())
         print(f"Starting the nodes on loopback, in ROS domain {domain}.", flush=True)
         nodes = [
             stack.enter_context(start_node("sim_arm", arm)),
-            stack.enter_context(start_node("clik_server", arm | PATIENCE)),
+            stack.enter_context(start_node("clik_server", arm | PATIENCE | checking)),
         ]
         for mode in MODES:
             twists = {"target_frames": [chain.base], "output_topics": [mode], "mode": mode}
@@ -77,9 +79,10 @@ def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray]) -> int:
     return 0
 
 
-def _without_ros(urdf: Path, chain: Chain, T_base_goal: FloatArray) -> int:
+def _without_ros(urdf: Path, chain: Chain, T_base_goal: FloatArray, checked: bool) -> int:
     print(f"The nodes cannot run here: {NO_ROS}.\nSimulating one motion without them.\n")
     words = [str(urdf), f"--base={chain.base}", f"--tip={chain.tip}", "--allow-reconfigure"]
+    words += [] if checked else ["--no-collisions"]
     words += ["--xyz", *map(str, T_base_goal[:3, 3])]
     words += ["--quat", *map(str, spatial.quat_xyzw(T_base_goal))]
     parser = argparse.ArgumentParser()

@@ -6,12 +6,13 @@ from collections import deque
 import numpy as np
 
 from twist_tools import spatial
+from twist_tools.collision import Scene
 from twist_tools.control.evidence import ControllerState
 from twist_tools.control.joint_order import JointOrder
 from twist_tools.control.outputs import Message
 from twist_tools.control.settings import ArmSettings
 from twist_tools.control.simulation.controller import TrajectoryController
-from twist_tools.errors import InvalidInputError
+from twist_tools.errors import GeometryError, InvalidInputError
 from twist_tools.kinematics import Chain, IKSolver
 from twist_tools.planning import Trajectory
 from twist_tools.planning.limits import joint_units
@@ -151,7 +152,7 @@ class SimulatedArm:
 
 
 def bent_pose(chain: Chain) -> FloatArray:
-    """Return a pose that is clear of singularities and limits, and always the same for an arm.
+    """Return a pose that is clear of singularities, limits and collisions; the same on every call.
 
     If the arm can, it holds its tool in front of it, pointing down.
     """
@@ -164,6 +165,10 @@ def bent_pose(chain: Chain) -> FloatArray:
     weakest = chain.unitless_singular_values(poses)[:, -1]
     clear = solved.success & (offsets <= 0.4 * span).all(axis=1)
     clear &= chain.unitless_singular_values(solved.q)[:, -1] >= 0.5 * weakest.max()
-    if clear.any():
-        return solved.q[clear][np.linalg.norm(offsets[clear], axis=1).argmin()]
-    return poses[weakest.argmax()]
+    pointing_down = solved.q[clear][np.linalg.norm(offsets[clear], axis=1).argsort(kind="stable")]
+    candidates = np.vstack([pointing_down, poses[np.argsort(-weakest, kind="stable")]])
+    try:
+        colliding = Scene(chain, padding=min(0.1 * reach.size, 0.1)).collides(candidates)
+    except GeometryError:
+        return candidates[0]
+    return candidates[colliding.argmin()]
