@@ -5,6 +5,7 @@ Both run in processes of their own, on the same executor, and are called in turn
 
 import sys
 import time
+from itertools import product
 
 import numpy as np
 import rclpy
@@ -32,7 +33,7 @@ run_node(make_node)
 """
 
 
-def round_trips(arm, count):
+def round_trips(arm, count, checked):
     """Return the times in µs of the calls to each service."""
     chain = arm.chain()
     q = random_configurations(chain, 5 * count)
@@ -42,7 +43,8 @@ def round_trips(arm, count):
     executor = make_executor()
     executor.add_node(node)
     times = {node.create_client(SolveIK, f"/{n}/solve_ik"): [] for n in ("clik_server", "empty")}
-    with start_node("clik_server", arm.parameters), Process([sys.executable, "-c", EMPTY_SERVER]):
+    parameters = arm.parameters | {"collision_checking": checked}
+    with start_node("clik_server", parameters), Process([sys.executable, "-c", EMPTY_SERVER]):
         if not all(client.wait_for_service(30.0) for client in times):
             raise SystemExit("a service did not start")
         for block in range(BLOCKS):
@@ -61,13 +63,15 @@ def round_trips(arm, count):
 
 def report(share):
     rows = []
-    for name in "ur5", "pr2":
+    for name, checked in product(("ur5", "pr2"), (False, True)):
         progress(f"~/solve_ik on {name}")
         with private_domain():
             rclpy.init()
-            ours, empty = map(np.median, round_trips(ARMS[name], round(share * CALLS)))
+            ours, empty = map(np.median, round_trips(ARMS[name], round(share * CALLS), checked))
             rclpy.shutdown()
         ratio = verdict(f"{ours / empty:.2f}×", ours / empty <= 1.25)
-        rows.append([name, f"{ours:.0f}", f"{empty:.0f}", ratio])
+        rows.append(
+            [name + ", with collision checks" * checked, f"{ours:.0f}", f"{empty:.0f}", ratio]
+        )
     headings = "arm", "`~/solve_ik`", "empty service", "ratio (at most 1.25×)"
     table("IK: median round trip in µs (target)", headings, rows)

@@ -151,6 +151,8 @@ def test_every_links_pose_is_pinocchios_on_a_chain_that_goes_up_the_tree():
         (lambda s: s.remove("bal"), "did you mean 'ball'"),
         (lambda s: s.detach("ball", [0, 0, 0]), "not attached"),
         (lambda s: s.attach("ball", q=[0, 0]), "q has shape"),
+        (lambda s: s.attach("ball", "head"), "attach needs q"),
+        (lambda s: s.add_sphere("b", 1, touch_links=["head"]), "no link holds it"),
         (lambda s: s.allow("ball", "tabel"), "'tabel' is unknown"),
         (lambda s: s.set_joints({"x": 1}), "on the chain"),
         (lambda s: s.collides([0, np.nan, 0]), "q contains nan"),

@@ -161,7 +161,9 @@ class Scene:
 
     def link_pose(self, link: str, q: ArrayLike) -> FloatArray:
         """Return T_base_link, for any link of the robot."""
-        return Snapshot(self._model, Contents(positions=self.joints)).link_pose(link, q)
+        if self._draft:  # a draft's snapshot is not kept, so build it without the objects
+            return Snapshot(self._model, Contents(positions=self.joints)).link_pose(link, q)
+        return self.snapshot().link_pose(link, q)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -252,6 +254,8 @@ class Scene:
             raise InvalidInputError(
                 f"{name!r} is taken by a link or the floor; choose another name"
             )
+        if link is None and list(touch_links):
+            raise InvalidInputError(f"{name!r} has touch_links, but no link holds it; use allow")
         T = np.eye(4) if pose is None else _as_place(pose)
         touches = frozenset() if link is None else self._touch_links(link, touch_links)
         with self._editing() as contents:
@@ -271,13 +275,20 @@ class Scene:
             contents.allowed = {pair for pair in contents.allowed if name not in pair}
 
     def attach(
-        self, name: str, link: str | None = None, *, q: ArrayLike, touch_links: Iterable[str] = ()
+        self,
+        name: str,
+        link: str | None = None,
+        q: ArrayLike | None = None,
+        *,
+        touch_links: Iterable[str] = (),
     ) -> None:
         """Fix an object to a link, by default the tip, where it is with the arm at q.
 
         It may then touch the hand, which is all that is fixed to that link or hangs below it, and
         any `touch_links`.
         """
+        if q is None:
+            raise InvalidInputError("attach needs q, the arm's joint positions at the grasp")
         link = self.chain.tip if link is None else link
         touches = self._touch_links(link, touch_links)
         with self._editing() as contents:

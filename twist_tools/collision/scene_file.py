@@ -82,15 +82,11 @@ def _add_object(
     for first, second in ("rpy", "quat_xyzw"), ("frame", "attached_to"):
         if first in fields and second in fields:
             raise entry.error(f"{name!r} has both {first} and {second}; expected at most one")
-    if "touch_links" in fields and "attached_to" not in fields:
-        raise entry.error(f"{name!r} has touch_links, but is not attached_to a link")
     options = _read_shape(kinds[0], fields[kinds[0]])
     if "attached_to" in fields:
-        touches = fields["touch_links"].items() if "touch_links" in fields else []
-        options |= {
-            "link": fields["attached_to"].text(),
-            "touch_links": [t.text() for t in touches],
-        }
+        options["link"] = fields["attached_to"].text()
+    if "touch_links" in fields:
+        options["touch_links"] = [link.text() for link in fields["touch_links"].items()]
     counts = {"xyz": 3, "rpy": 3, "quat_xyzw": 4}
     numbers = {key: fields[key].numbers(count) for key, count in counts.items() if key in fields}
     frame = fields["frame"].text() if "frame" in fields else None
