@@ -8,7 +8,8 @@ import time
 
 from benchmarks.collisions.timing import mean_time
 from benchmarks.tables import progress, table, verdict
-from support.collisions import clutter, scene_with, torus
+from support.collisions import clutter, scene_with
+from support.meshes import torus
 from support.robots import ARMS, random_configurations
 from twist_tools.collision import shapes
 

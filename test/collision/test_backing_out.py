@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support.collisions import CoalScene, torus
+from support.collisions import CoalScene
+from support.meshes import torus
 from support.robots import ARMS
 from support.urdfs import gantry
 from twist_tools import Chain, IKSolver, Scene, spatial

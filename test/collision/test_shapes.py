@@ -7,7 +7,7 @@ import coal
 import numpy as np
 import pytest
 
-from support.collisions import torus
+from support.meshes import torus
 from support.urdfs import gantry
 from twist_tools import Chain, GeometryError, InvalidInputError, Scene, spatial
 

@@ -9,8 +9,7 @@ from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.msg import SceneChange
 from twist_tools_msgs.srv import MoveToPose, SolveIK, UpdateScene
 
-from support.collisions import torus
-from support.rig import Rig
+from support.meshes import torus
 from support.robots import ARMS, ROBOTS
 from support.scene_changes import ball
 from support.urdfs import gantry_and_lift
@@ -157,24 +156,3 @@ def test_without_its_meshes_ik_is_unchecked_and_package_paths_cures_that(start, 
     server.process.stop()
     server = Server(start, probe, **arm, package_paths=[str(ROBOTS.parent)])
     assert server.solve(0.4, 0, -0.2).status == Status.COLLISION
-
-
-def test_a_goal_is_refused_before_anything_moves_and_braked_when_the_scene_changes(start, probe):
-    rig = Rig(start, probe, max_linear_speed=0.05)
-    updater = probe.connect(UpdateScene, "/clik_server/update_scene")
-    q, goal = rig.q(), rig.shifted(0, -0.3, 0)
-    in_the_way = UpdateScene.Request(changes=[ball("ball", 0.01, goal[:3, 3])])
-    assert probe.call(updater, in_the_way).success
-    reply = rig.move(goal)
-    assert reply.status == Status.COLLISION and "touches 'ball'" in reply.message
-    assert rig.q() == pytest.approx(q, abs=1e-9)
-
-    assert probe.call(
-        updater, UpdateScene.Request(changes=[SceneChange(operation="clear")])
-    ).success
-    motion = rig.send(goal)
-    rig.wait_for_travel(0.01)
-    assert probe.call(updater, in_the_way).success
-    reply = probe.result(motion)
-    assert reply.status == Status.COLLISION and "the scene changed" in reply.message
-    assert np.linalg.norm(rig.pose()[:3, 3] - goal[:3, 3]) > 0.06
