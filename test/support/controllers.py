@@ -11,7 +11,7 @@ from controller_manager_msgs import srv
 from rclpy.node import Node
 from std_msgs.msg import Float64, Float64MultiArray, String
 
-from support.robots import ARMS
+from support.robots import ARMS, ROBOTS
 from twist_tools.cli.processes import Process, start_node
 from twist_tools.ros.common.description import LATCHED
 from twist_tools.ros.messages.geometry import stamp_ns
@@ -191,7 +191,9 @@ def mock_urdf():
         f'<command_interface name="speed_scaling_factor"/>{state("speed_scaling_factor", 1.0)}'
         "</gpio></ros2_control></robot>"
     )
-    return UR5.urdf.read_text().replace("</robot>", hardware)
+    # The text travels by topic, and this package of meshes is in no ament index.
+    text = UR5.urdf.read_text().replace("package://", f"file://{ROBOTS.parents[1]}/")
+    return text.replace("</robot>", hardware)
 
 
 def start_plant(keep, probe, backend, command_type="trajectory", tolerance=0.0):
