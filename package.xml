@@ -18,6 +18,7 @@
   <depend>python3-numpy</depend>
   <depend>sensor_msgs</depend>
   <depend>shape_msgs</depend>
+  <depend>trajectory_msgs</depend>
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
@@ -42,7 +43,6 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
-  <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>xacro</exec_depend>
 
   <test_depend>controller_manager</test_depend>

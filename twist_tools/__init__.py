@@ -13,6 +13,7 @@ from twist_tools.errors import (
 )
 from twist_tools.frames import FrameTree, TransformError
 from twist_tools.kinematics import Chain, IKResult, IKResults, IKSolver, Robot, Status
+from twist_tools.planning import Planner, Waypoint
 from twist_tools.spatial import ReferenceFrame
 
 DEMO_URDF = Path(__file__).with_name("demo_arm.urdf")
@@ -27,6 +28,7 @@ __all__ = [
     "IKResults",
     "IKSolver",
     "InvalidInputError",
+    "Planner",
     "ReferenceFrame",
     "Robot",
     "Scene",
@@ -34,5 +36,6 @@ __all__ = [
     "TransformError",
     "TwistToolsError",
     "URDFError",
+    "Waypoint",
     "spatial",
 ]

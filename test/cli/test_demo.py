@@ -44,7 +44,7 @@ def test_it_passes_and_leaves_no_process(tmp_path, arm):
     process = demo(tmp_path, *(["--urdf", urdf, "--base", base, "--tip", tip] if arm else []))
     output = process.communicate()[0]
     assert process.returncode == 0, output
-    assert len(re.findall(": ok$", output, re.MULTILINE)) == 5
+    assert len(re.findall(": ok$", output, re.MULTILINE)) == (5 if arm else 7)
     assert not survivors(process)
 
 

@@ -1,5 +1,6 @@
 """Scenes for real arms, and Pinocchio with coal as the oracle for them."""
 
+import copy
 from itertools import combinations, permutations
 
 import coal
@@ -29,7 +30,10 @@ def clutter(chain, count=12, seed=0):
 
 
 def scene_with(chain, objects, **options):
-    scene = Scene(chain, **options)
+    return add_objects(Scene(chain, **options), objects)
+
+
+def add_objects(scene, objects):
     with scene.transaction():
         for i, (kind, dimensions, pose) in enumerate(objects):
             arguments = [dimensions] if kind == "box" else dimensions
@@ -52,14 +56,30 @@ class CoalScene:
         self.names = [self.model.frames[g.parentFrame].name for g in self.geometry.geometryObjects]
         pin.framesForwardKinematics(self.model, self.data, self.configuration(chain.mid_range))
         T_world_base = self.data.oMf[oracle.base].copy()
-        shapes = {"box": coal.Box, "cylinder": coal.Cylinder, "sphere": coal.Sphere}
-        for i, (kind, dimensions, pose) in enumerate(objects):
-            self._add(f"object {i}", shapes[kind](*dimensions), 0, T_world_base * pin.SE3(pose))
+        self._scene, self._T_world_base = scene, T_world_base
         if scene.floor:
             slab = pin.SE3(spatial.pose([0, 0, -2.0]))
             self._add("floor", coal.Box(8.0, 8.0, 4.0), 0, T_world_base * slab)
             tip = self.model.frames[oracle.tip]
             self._add("tool point", coal.Sphere(1e-7), tip.parentJoint, tip.placement)
+        self._finish(objects)
+
+    def with_objects(self, objects):
+        """Return this empty scene with objects in it. The meshes are not read again."""
+        twin = copy.copy(self)
+        twin.geometry, twin.names = self.geometry.copy(), list(self.names)
+        twin.geometry.removeAllCollisionPairs()
+        twin._finish(objects)
+        return twin
+
+    def _finish(self, objects):
+        """Add the objects, and then the pairs."""
+        oracle, scene = self.oracle, self._scene
+        shapes = {"box": coal.Box, "cylinder": coal.Cylinder, "sphere": coal.Sphere}
+        for i, (kind, dimensions, pose) in enumerate(objects):
+            self._add(
+                f"object {i}", shapes[kind](*dimensions), 0, self._T_world_base * pin.SE3(pose)
+            )
         driven = {i + 1 for i in np.flatnonzero(oracle.gearing.any(axis=1))}
         movers = [
             driven & set(self.model.supports[g.parentJoint]) for g in self.geometry.geometryObjects

@@ -77,10 +77,10 @@ def print_warnings(warnings: Iterable[str]) -> None:
         print(f"warning: {warning}", file=sys.stderr)
 
 
-def add_goal_arguments(parser: argparse.ArgumentParser) -> None:
+def add_goal_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
     """Add the options that give a goal in the base link. One with no orientation leaves it free."""
     parser.add_argument(
-        "--xyz", nargs=3, type=float, metavar=XYZ, required=True, help="the goal's position (m)"
+        "--xyz", nargs=3, type=float, metavar=XYZ, required=required, help="the goal's position (m)"
     )
     add = parser.add_mutually_exclusive_group().add_argument
     add("--rpy", nargs=3, type=float, metavar=RPY, help="its orientation (rad; default: free)")

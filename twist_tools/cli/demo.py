@@ -18,6 +18,7 @@ from twist_tools.spatial import FloatArray
 
 # A busy machine may hold the simulated arm up for longer than a real one would be allowed.
 PATIENCE = {"joint_state_timeout": 2.0, "max_clock_offset": 2.0}
+SPEEDS = {"max_linear_speed": 0.8, "max_angular_speed": 2.0}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +59,7 @@ def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray], checked: bool) 
         print(f"Starting the nodes on loopback, in ROS domain {domain}.", flush=True)
         nodes = [
             stack.enter_context(start_node("sim_arm", arm)),
-            stack.enter_context(start_node("clik_server", arm | PATIENCE | checking)),
+            stack.enter_context(start_node("clik_server", arm | PATIENCE | SPEEDS | checking)),
         ]
         for mode in MODES:
             twists = {"target_frames": [chain.base], "output_topics": [mode], "mode": mode}
@@ -68,7 +69,7 @@ def _with_ros(urdf: Path, chain: Chain, goals: list[FloatArray], checked: bool) 
         for node in nodes:
             probe.create_timer(0.2, node.check_alive)
         try:
-            right = Tour(probe, chain).run(goals)
+            right = Tour(probe, chain).run(goals, with_wall=urdf == DEMO_URDF.resolve())
         except (TimeoutError, ChildProcessError) as error:
             print(f"twist-tools demo: {error}", file=sys.stderr)
             right = False

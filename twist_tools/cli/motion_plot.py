@@ -9,7 +9,7 @@ import numpy as np
 from twist_tools.control import GoalHandle, Simulation
 from twist_tools.errors import InvalidInputError, TwistToolsError
 from twist_tools.kinematics import Chain
-from twist_tools.planning import Plan
+from twist_tools.planning import Goal, Plan
 from twist_tools.spatial import FloatArray
 
 
@@ -25,7 +25,7 @@ def plot_motion(simulation: Simulation, motion: GoalHandle, plan: Plan, file: st
     else:
         q = np.array([sample.q[: chain.dof] for sample in simulation.samples])
         x, label = np.array([sample.time for sample in simulation.samples]), "time (s)"
-    poses = chain.pose(q)
+    poses = goal.tool_pose(q)
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     assert motion.outcome
     title = f"{chain.tip}: {motion.outcome.status.name}, {motion.outcome.message}"
@@ -35,8 +35,8 @@ def plot_motion(simulation: Simulation, motion: GoalHandle, plan: Plan, file: st
     )
     place = axes["path"].get_subplotspec()
     axes["path"].remove()
-    _draw_path(figure.add_subplot(place, projection="3d"), poses, np.asarray(goal.T_base_goal))
-    errors = 1e3 * np.array([goal.errors(T_base_tip) for T_base_tip in poses])
+    _draw_path(figure.add_subplot(place, projection="3d"), poses, goal)
+    errors = 1e3 * np.array([goal.errors(positions) for positions in q])
     _draw_error(axes["distance"], x, errors[:, 0], 1e3 * goal.position_tolerance, "mm")
     _draw_error(axes["angle"], x, errors[:, 1], 1e3 * goal.orientation_tolerance, "mrad")
     _draw_joints(axes["joints"], x, q, chain)
@@ -47,11 +47,14 @@ def plot_motion(simulation: Simulation, motion: GoalHandle, plan: Plan, file: st
         raise InvalidInputError(f"cannot write the plot: {error}") from None
 
 
-def _draw_path(axes: Any, poses: FloatArray, T_base_goal: FloatArray) -> None:
+def _draw_path(axes: Any, poses: FloatArray, goal: Goal) -> None:
     points = poses[:, :3, 3]
-    ends = np.array([points[0], T_base_goal[:3, 3]])
+    ends = np.array([points[0], goal.T_base_goal[:3, 3]])
     axes.plot(*points.T, linewidth=3, label="the tip")
-    axes.plot(*ends.T, "k--", linewidth=1, label="the straight line")
+    if not goal.is_list:
+        axes.plot(*ends.T, "k--", linewidth=1, label="the straight line")
+    elif passed := [w.pose[:3, 3] for w in goal.waypoints if w.pose is not None]:
+        axes.scatter(*np.transpose(passed), color="k", s=8, label="the waypoints")
     axes.scatter(*ends[1], color="C3", label="the goal")
     low, high = np.percentile(np.vstack([points, ends]), [0, 100], axis=0)
     half = 0.55 * max((high - low).max(), 0.01)

@@ -5,16 +5,23 @@ import time
 import numpy as np
 from geometry_msgs.msg import TwistStamped
 from sensor_msgs.msg import JointState
-from twist_tools_msgs.srv import MoveToPose, SolveIK
+from shape_msgs.msg import SolidPrimitive
+from twist_tools_msgs.msg import SceneChange, Waypoint
+from twist_tools_msgs.srv import MoveThrough, MoveToPose, SolveIK, UpdateScene
 
-from twist_tools import Chain, Status, spatial
+from twist_tools import Chain, Scene, Status, spatial
 from twist_tools.ros.common.probe import Probe
 from twist_tools.ros.messages.geometry import pose_stamped, twist_numbers, twist_stamped
 from twist_tools.spatial import FloatArray
 
 MODES = ("rotate", "adjoint")  # also the topics that the two transformers publish
 TWIST_TIP = np.array([0.1, 0.0, 0.0, 0.0, 0.5, 0.2])
-TIME_LIMIT = 17.0  # s, which leaves time to start and stop within 20
+TIME_LIMIT = 17.0  # s of waiting for the nodes, in the first three steps and again in the last
+
+# For the demo arm: the size and pose of a wall, and of a part in the tip link; and two places.
+WALL = (0.5, 0.02, 0.25), spatial.pose([0.45, 0.0, 0.125])
+PART = (0.04, 0.04, 0.06), spatial.pose([0.0, 0.0, 0.03])
+PICK, PLACE = (spatial.pose([0.4, y, 0.07], rpy=[np.pi, 0, 0]) for y in (0.2, -0.2))
 
 
 class Tour:
@@ -26,8 +33,9 @@ class Tour:
         self._deadline = time.monotonic() + TIME_LIMIT
         self._states = probe.collect(JointState, "joint_states", 1)
 
-    def run(self, goals: list[FloatArray]) -> bool:
-        return all([self._show_twist(self._measure()), self._solve(goals[0]), self._drive(goals)])
+    def run(self, goals: list[FloatArray], with_wall: bool) -> bool:
+        right = [self._show_twist(self._measure()), self._solve(goals[0]), self._drive(goals)]
+        return all(right) and (not with_wall or self._carry())
 
     def _show_twist(self, q: FloatArray) -> bool:
         outputs = {mode: self._probe.collect(TwistStamped, mode) for mode in MODES}
@@ -81,6 +89,38 @@ class Tour:
                 verdicts.append(_verdict(reply.message, False))
         return all(verdicts)
 
+    def _carry(self) -> bool:
+        print(f"\n4. Carrying a part over a wall that is {WALL[0][2]} m high.", flush=True)
+        self._deadline = time.monotonic() + TIME_LIMIT
+        probe, scene = self._probe, Scene(self._chain)
+        mover = probe.connect(MoveThrough, "clik_server/move_through", self._time_left)
+        editor = probe.connect(UpdateScene, "clik_server/update_scene", self._time_left)
+        changes = []
+        for name, (size, pose), link in ("wall", WALL, ""), ("part", PART, self._chain.tip):
+            scene.add_box(name, size, pose, link=link or None)
+            box = SolidPrimitive(type=SolidPrimitive.BOX, dimensions=size)
+            where = {"pose": pose_stamped(pose), "link": link}
+            changes.append(SceneChange(operation="add", name=name, primitive=box, **where))
+        above = spatial.pose([0, 0, 0.08])
+        carry = [
+            _waypoint(above @ PICK, blend=0.04),
+            _waypoint(above @ PLACE, path="free", blend=0.04),
+            _waypoint(PLACE),
+        ]
+        for client, request in (
+            (mover, MoveThrough.Request(waypoints=[_waypoint(PICK, path="free")])),
+            (editor, UpdateScene.Request(changes=changes)),
+            (mover, MoveThrough.Request(waypoints=carry)),
+        ):
+            self._states.clear()
+            if not (reply := probe.call(client, request, self._time_left)).success:
+                return _verdict(reply.message, False)
+        q = np.array([self._positions(state) for state in self._states])
+        top = self._chain.pose(q)[:, 2, 3].max()
+        text = f"the tool rose to {top:.2f} m, and in {len(q)} joint states nothing touched"
+        is_clear = _verdict(text, not scene.collides(q).any())
+        return self._judge("placed", self._measure(), PLACE, 1e-3, 1e-2) and is_clear
+
     @property
     def _time_left(self) -> float:
         return self._deadline - time.monotonic()
@@ -101,6 +141,10 @@ class Tour:
         angle = np.linalg.norm(spatial.log6(T_goal_tip)[3:])
         right = bool(distance <= metres and angle <= radians)
         return _verdict(f"{text}, off by {distance:.1e} m and {angle:.1e} rad", right)
+
+
+def _waypoint(T_base_goal: FloatArray, **options: object) -> Waypoint:
+    return Waypoint(pose=pose_stamped(T_base_goal).pose, **options)
 
 
 def _text(numbers: FloatArray) -> str:

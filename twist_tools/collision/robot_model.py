@@ -1,5 +1,6 @@
 """A robot's collision shapes, and which pairs of its links are checked."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations, product
@@ -53,8 +54,14 @@ class RobotModel:
         self.floor = floor and FLOOR not in self.links and not self._reaches_behind_base()
         self.names = [*self.links, TOOL_POINT, FLOOR] if self.floor else self.links
         self.skipped: dict[Pair, str] = {}
-        self.rules = np.zeros((len(self.names), len(self.names)), np.uint8)
         self._choose_pairs(srdf_rules)
+
+    def adjusted(self, chain: Chain, padding: float) -> "RobotModel":
+        """Return this model with another padding, for the same chain with any tool."""
+        model = copy.copy(self)
+        model.chain, model.padding = chain, padding
+        model._set_rules()
+        return model
 
     def parts(self, layout: Layout) -> list[Part]:
         """Return the parts of the links."""
@@ -131,10 +138,15 @@ class RobotModel:
         )
         for pair in self._always_within(limits):
             self.skipped[frozenset(pair)] = reason if limits[pair] else "always touching"
-        low = self._always_within(dict.fromkeys(floor_pairs, self.padding + NEAR_FLOOR))
-        padded = set(floor_pairs) - set(low)
+        self._pairs, self._floor_pairs = pairs, floor_pairs
+        self._set_rules()
+
+    def _set_rules(self) -> None:
+        low = self._always_within(dict.fromkeys(self._floor_pairs, self.padding + NEAR_FLOOR))
+        padded = set(self._floor_pairs) - set(low)
         index = {name: i for i, name in enumerate(self.names)}
-        for a, b in pairs + floor_pairs:
+        self.rules = np.zeros((len(self.names), len(self.names)), np.uint8)
+        for a, b in self._pairs + self._floor_pairs:
             if frozenset((a, b)) not in self.skipped:
                 rule = Rule.PADDED if (a, b) in padded else Rule.PLAIN
                 self.rules[index[a], index[b]] = self.rules[index[b], index[a]] = rule

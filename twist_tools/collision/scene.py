@@ -42,8 +42,7 @@ class Scene:
     ) -> None:
         if not isinstance(chain, Chain):
             raise InvalidInputError(f"chain is {chain!r:.80}; expected a Chain")
-        if not isinstance(padding, Real) or not 0.0 <= padding <= MAX_PADDING:
-            raise InvalidInputError(f"padding is {padding!r:.80}; expected 0 to {MAX_PADDING:g} m")
+        _check_padding(padding)
         self.__setstate__((RobotModel(chain, srdf, as_flag(floor, "floor"), padding), Contents()))
 
     def __getstate__(self) -> tuple[RobotModel, Contents]:
@@ -135,7 +134,11 @@ class Scene:
         snapshot = self._snapshot
         if self._draft and self._visible is not self._contents:
             snapshot = Snapshot(self._model, self._visible.copy())
-        elif snapshot is None or snapshot.contents is not self._contents:
+        elif (
+            snapshot is None
+            or snapshot.contents is not self._contents
+            or snapshot.model is not self._model
+        ):
             snapshot = self._snapshot = Snapshot(self._model, self._contents)
         return snapshot if chain is None else snapshot.snapshot(chain)
 
@@ -324,6 +327,12 @@ class Scene:
 
         load_scene(self, path, lookup)
 
+    def adjust(self, chain: Chain, padding: float) -> None:
+        """Take another padding, and the same chain with any tool. Motions under way go on."""
+        _check_padding(padding)
+        self.snapshot(chain)  # refuses another arm
+        self._model = self._model.adjusted(chain, padding)
+
     def set_joints(self, positions: Mapping[str, float]) -> None:
         """Set some of the joints off the chain."""
         checked = self._model.tree.checked_positions(positions)
@@ -344,6 +353,11 @@ class Scene:
         if link not in self._model.layout.mounts:
             raise InvalidInputError(f"no valid joints lead from {self.chain.base!r} to {link!r}")
         return frozenset([*self._model.tree.hand(link), *others])
+
+
+def _check_padding(padding: object) -> None:
+    if not isinstance(padding, Real) or not 0.0 <= float(padding) <= MAX_PADDING:
+        raise InvalidInputError(f"padding is {padding!r:.80}; expected 0 to {MAX_PADDING:g} m")
 
 
 def _object(contents: Contents, name: str) -> SceneObject:

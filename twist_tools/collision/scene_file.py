@@ -1,8 +1,7 @@
 """The scene file. docs/collisions.md describes its format."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +31,7 @@ def load_scene(scene: "Scene", path: str | os.PathLike[str], lookup: Lookup | No
     try:
         file = own.resolve(str(path)) if "://" in str(path) else Path(os.path.expanduser(path))
         root = read_yaml(file)
-        _check_version(root.mapping().get("version"))
+        root.check_version(VERSION)
         sections = root.mapping(SECTIONS)
         objects = sections["objects"].mapping() if "objects" in sections else {}
         check_limits(objects=len(objects))
@@ -44,31 +43,17 @@ def load_scene(scene: "Scene", path: str | os.PathLike[str], lookup: Lookup | No
                 _allow(scene, entry)
             for name, entry in sections["joints"].mapping().items() if "joints" in sections else []:
                 position = entry.number()
-                with _at(entry):
+                with entry.blamed():
                     scene.set_joints({name: position})
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
-
-
-@contextmanager
-def _at(entry: Entry) -> Iterator[None]:
-    """Put an entry's line before an error that has none."""
-    try:
-        yield
-    except InvalidInputError as error:
-        raise entry.error(f"in {entry.key}, {error}") from None
-
-
-def _check_version(entry: Entry | None) -> None:
-    if entry and entry.number() != VERSION:
-        raise entry.error(f"version is {entry.text()}; this twist_tools reads version {VERSION}")
 
 
 def _allow(scene: "Scene", entry: Entry) -> None:
     names = [] if entry.is_scalar else [item.text() for item in entry.items()]
     if len(names) != 2:
         raise entry.error("each entry of allow is a pair of names, such as - [part, table]")
-    with _at(entry):
+    with entry.blamed():
         scene.allow(names[0], names[1])
 
 
@@ -90,7 +75,7 @@ def _add_object(
     counts = {"xyz": 3, "rpy": 3, "quat_xyzw": 4}
     numbers = {key: fields[key].numbers(count) for key, count in counts.items() if key in fields}
     frame = fields["frame"].text() if "frame" in fields else None
-    with _at(entry):
+    with entry.blamed():
         pose = spatial.pose(numbers.pop("xyz", (0.0, 0.0, 0.0)), **numbers)
         if frame:
             pose = _frame_pose(scene, frame, lookup) @ pose

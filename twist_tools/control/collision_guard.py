@@ -8,9 +8,10 @@ import numpy as np
 
 from twist_tools.collision import Scene, Snapshot
 from twist_tools.control.goals import GoalHandle
-from twist_tools.errors import GeometryError, InvalidInputError
+from twist_tools.errors import GeometryError
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning import Outcome, Plan
+from twist_tools.planning.planner import scene_for
 
 SceneArgument = Scene | Literal[False] | None  # None for `Scene(chain)`; False for no checks
 
@@ -21,17 +22,10 @@ class CollisionGuard:
     def __init__(self, chain: Chain, scene: SceneArgument, threaded: bool) -> None:
         self.scene: Scene | None = None
         self.refusal: Outcome | None = None
-        if isinstance(scene, Scene):
-            scene.snapshot(chain)  # refuses another arm's
-            self.scene = scene
-        elif scene is None:
-            try:
-                self.scene = Scene(chain)
-            except GeometryError as error:
-                self.refusal = Outcome(Status.COLLISION, str(error))
-        elif scene is not False:
-            raise InvalidInputError(f"scene is {scene!r:.80}; expected a Scene, or False for none")
-        self._chain = chain
+        try:
+            self.scene = scene_for(chain, scene)
+        except GeometryError as error:
+            self.refusal = Outcome(Status.COLLISION, str(error))
         self._worker = ThreadPoolExecutor(1) if threaded else None  # not behind a long planning
         self._plan: Plan | None = None
         self._clear_in: Snapshot | None = None
@@ -66,7 +60,10 @@ class CollisionGuard:
     ) -> tuple[Snapshot, Outcome | None]:
         """The arm may go on backing out of an old contact, and stops at a new one."""
         assert self.scene and plan.spline
-        snapshot, knots = self.scene.snapshot(self._chain), plan.spline.knot_positions()
+        snapshot, knots = (
+            self.scene.snapshot(plan.spline.limits.chain),
+            plan.spline.knot_positions(),
+        )
         lengths = np.linalg.norm(np.diff(knots, axis=0), axis=1).cumsum()
         rest = knots[np.searchsorted(lengths, progress * lengths[-1]) :]
         if (names := snapshot.touching(rest[0])) and not before.collides(rest[0]):

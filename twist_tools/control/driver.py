@@ -2,8 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
+from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,10 +21,10 @@ from twist_tools.control.outputs import OUTPUTS, Message
 from twist_tools.control.servo import Servo
 from twist_tools.control.settings import DriveSettings
 from twist_tools.control.step_clock import StepClock
-from twist_tools.errors import InvalidInputError
+from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics import Chain, Status
 from twist_tools.kinematics._forward import checked_pose, checked_vector
-from twist_tools.planning import Goal, Limits, Outcome, Plan, plan_goal
+from twist_tools.planning import Goal, Limits, LimitSettings, Outcome, Plan, Waypoint, plan_goal
 from twist_tools.spatial import FloatArray
 
 RELEASE_TIME = 0.5  # after a stop, a stream must pause this long (s)
@@ -69,6 +71,7 @@ class Driver:
         self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
         self._heard = -math.inf  # when a stream last asked for motion
         self._locked_out = False
+        self._outdated: Execution | None = None  # one that began before the last `adjust`
         self.configure(DriveSettings.or_default(settings))
 
     def configure(self, settings: DriveSettings) -> None:
@@ -80,8 +83,25 @@ class Driver:
         self.judge = Judge(self.chain, self.order, settings)
         self._output_type = OUTPUTS[settings.command_type]
         self._clock = StepClock(settings, self._output_type.needs_every_step)
+        self._plan_anew()
+
+    def adjust(self, chain: Chain | None = None, **limits: Any) -> None:
+        """Take the same chain with another tool, or other values for fields of `LimitSettings`.
+
+        It may be called at any time. A motion that is under way keeps what it began with.
+        """
+        if unknown := limits.keys() - {entry.name for entry in fields(LimitSettings)}:
+            raise InvalidInputError(f"{min(unknown)} is no limit, so only `configure` changes it")
+        if chain is not None and chain.route is not self.chain.route:
+            raise InvalidInputError(f"{chain} is not this driver's chain with another tool")
+        self.settings, self.chain = replace(self.settings, **limits), chain or self.chain
+        self.limits, self._outdated = Limits(self.chain, self.settings), self.execution
+        self._plan_anew()
+
+    def _plan_anew(self) -> None:
         for handle in self._queue:
             handle.plan = handle.planning = None
+            handle.goal.chain = self.chain
 
     @property
     def state(self) -> Mode:
@@ -153,20 +173,59 @@ class Driver:
         orientation_tolerance: float | None = None,
         position_only: bool = False,
         allow_reconfigure: bool = False,
+        free_axis: str | None = None,
+        tool: ArrayLike | None = None,
+        speed_scale: float = 1.0,
+        plan_only: bool = False,
     ) -> GoalHandle:
         """Plan a goal and, unless it is refused, start for it. A refusal changes nothing."""
-        goal = Goal(
-            checked_pose(T_base_goal, "T_base_goal"),
-            position_tolerance or self.settings.goal_position_tolerance,
-            orientation_tolerance or self.settings.goal_orientation_tolerance,
-            position_only,
-            allow_reconfigure,
-        )
-        self._tell_time(now)
-        self._queue.append(handle := GoalHandle(goal, now))
+        pose = checked_pose(T_base_goal, "T_base_goal")
+        waypoint = Waypoint(pose, position_only=position_only, free_axis=free_axis, tool=tool)
+        tolerances = self._tolerances(position_tolerance, orientation_tolerance)
+        reconfigures = as_flag(allow_reconfigure, "allow_reconfigure")
+        goal = Goal(self.chain, [waypoint], *tolerances, speed_scale, reconfigures)
+        return self._request(GoalHandle(goal, now), plan_only)
+
+    def move_through(
+        self,
+        waypoints: Iterable[Waypoint],
+        now: float,
+        *,
+        position_tolerance: float | None = None,
+        orientation_tolerance: float | None = None,
+        speed_scale: float = 1.0,
+        plan_only: bool = False,
+    ) -> GoalHandle:
+        """Do as `move_to`, through a list of waypoints. The tolerances are those at the last."""
+        tolerances = self._tolerances(position_tolerance, orientation_tolerance)
+        goal = Goal(self.chain, waypoints, *tolerances, speed_scale)
+        return self._request(GoalHandle(goal, now), plan_only)
+
+    def _tolerances(self, metres: float | None, radians: float | None) -> tuple[float, float]:
+        metres = metres or self.settings.goal_position_tolerance
+        return metres, radians or self.settings.goal_orientation_tolerance
+
+    def _request(self, handle: GoalHandle, plan_only: bool) -> GoalHandle:
+        if as_flag(plan_only, "plan_only"):
+            return self._plan_only(handle, handle.requested)
+        self._tell_time(now := handle.requested)
+        self._queue.append(handle)
         if len(self._queue) > MAX_QUEUED:
             self._refuse(self._queue[1], Outcome(Status.PREEMPTED, "newer goals crowded it out"))
         self._serve_goals(now)
+        return handle
+
+    def _plan_only(self, handle: GoalHandle, now: float) -> GoalHandle:
+        """Plan from the measured positions, beside any motion. It needs no controller."""
+        refusal = self._guard.refusal or self.veto(False)
+        if not refusal or refusal.status == Status.NO_CONTROLLER:
+            refusal = self.judge.state_fault(now)
+        if refusal or (measured := self.judge.positions) is None:
+            handle.outcome = refusal
+            return handle
+        handle.is_plan_only = True
+        handle.planning = self._plan(*self._planning_start(Start(measured, measured)), handle)
+        handle.planning.add_done_callback(lambda _: handle.end_with_plan())
         return handle
 
     def jog(
@@ -216,7 +275,9 @@ class Driver:
     def cancel(self, handle: GoalHandle) -> None:
         """Brake and hold, if that goal is under way; withdraw it, if it waits."""
         tracker = self.execution and self.execution.tracker
-        if handle in self._queue:
+        if handle.is_plan_only:
+            handle.outcome = handle.outcome or CANCELLED
+        elif handle in self._queue:
             self._refuse(handle, CANCELLED)
         elif tracker and tracker.handle is handle:
             self._end(CANCELLED)
@@ -306,10 +367,13 @@ class Driver:
             start = refusal or (None if self.execution else self.judge.start(now))
             if isinstance(start, Outcome):
                 self._refuse(handle, start)
+            elif handle.plan and self.execution and self.execution is self._outdated:
+                self._end(Outcome(Status.PREEMPTED, "a new goal took over"))
+                return
             elif handle.plan:
                 self._accept(self._queue.popleft(), start, now)
             else:
-                handle.planning = self._plan(*self._planning_start(start), handle.goal)
+                handle.planning = self._plan(*self._planning_start(start), handle)
 
     def _planning_start(self, start: Start | None) -> tuple[Limits, FloatArray]:
         """Return the limits of a new plan, and where the command will be at rest for it."""
@@ -320,14 +384,18 @@ class Driver:
         assert self.execution
         setpoint = self.execution.output.setpoint.copy()
         setpoint.brake(self.execution.output.fixed_knot())
+        if self.execution is self._outdated:
+            at_rest = Start(setpoint.end, setpoint.end)
+            return self._output_type.limits_from(self.limits, at_rest), setpoint.end
         return setpoint.limits, setpoint.end
 
-    def _plan(self, limits: Limits, q_start: FloatArray, goal: Goal) -> Future[Plan]:
+    def _plan(self, limits: Limits, q_start: FloatArray, handle: GoalHandle) -> Future[Plan]:
         max_trim = self.settings.max_trim * self._output_type.holds_position
+        arguments = limits, q_start, handle.goal, max_trim, self.scene, lambda: bool(handle.outcome)
         if self._planner:
-            return self._planner.submit(plan_goal, limits, q_start, goal, max_trim, self.scene)
+            return self._planner.submit(plan_goal, *arguments)
         planned: Future[Plan] = Future()
-        planned.set_result(plan_goal(limits, q_start, goal, max_trim, self.scene))
+        planned.set_result(plan_goal(*arguments))
         return planned
 
     def _accept(self, handle: GoalHandle, start: Start | None, now: float) -> None:
@@ -359,6 +427,9 @@ class Driver:
             aim(self.execution.servo)
             return None
         start: Start | Outcome | None = self._refusal(now, is_stream=True)
+        if not start and self.execution and self.execution is self._outdated:
+            self._end(Outcome(Status.PREEMPTED, "a stream took over"))
+            return Outcome(Status.ARM_BUSY, "the arm comes to rest first, to take the new settings")
         if not (start or self.execution):
             start = self.judge.unrest() or self.judge.start(now)
         if isinstance(start, Outcome):
@@ -409,6 +480,6 @@ class Driver:
     def _conclude(self, handle: GoalHandle, outcome: Outcome) -> None:
         if self.judge.positions is not None:
             handle.q = self.judge.positions[: self.chain.dof]
-            errors = handle.goal.errors(self.chain.pose(handle.q))
+            errors = handle.goal.errors(handle.q)
             handle.position_error, handle.orientation_error = errors
         handle.outcome = outcome

@@ -18,15 +18,15 @@ TRIM_TIME = 3.0  # s for which the arm may come no closer to its goal
 PROGRESS = 0.9  # the share of its error that it must get below, to count as closer
 RESPONSE_TIME = 0.2  # s, beyond `arm_lag`, that the arm is given to respond before it is trimmed
 
-Planning = Callable[[Limits, FloatArray, Goal], "Future[Plan]"]
+Planning = Callable[[Limits, FloatArray, "GoalHandle"], "Future[Plan]"]
 
 
 class GoalHandle:
-    """What `Driver.move_to` returns. It is over once `outcome` is set.
+    """What `Driver.move_to` and `move_through` return. It is over once `outcome` is set.
 
     `plan` is set once it has been planned. `q`, `position_error` and `orientation_error` are as
     measured at the end, or None and NaN without joint states. `progress` is the share of the
-    plan's length that has been commanded.
+    plan's length that has been commanded, and `waypoints_passed` how many lie within that.
     """
 
     def __init__(self, goal: Goal, requested: float) -> None:
@@ -36,7 +36,17 @@ class GoalHandle:
         self.outcome: Outcome | None = None
         self.q: FloatArray | None = None
         self.position_error = self.orientation_error = math.nan
-        self.progress = 0.0
+        self.progress, self.waypoints_passed = 0.0, 0
+        self.is_plan_only = False
+
+    def end_with_plan(self) -> None:
+        """Make its finished planning its outcome, unless it was cancelled."""
+        assert self.planning
+        if error := self.planning.exception():
+            self.outcome = Outcome(Status.STOPPED, f"internal error: {error!r}")
+        elif not self.outcome:
+            self.plan = plan = self.planning.result()
+            self.outcome = Outcome(plan.status, plan.message)
 
 
 class GoalTracker:
@@ -82,7 +92,7 @@ class GoalTracker:
         if not self.is_played:
             return None
         goal = self.handle.goal
-        self._errors = goal.errors(self._limits.chain.pose(q))
+        self._errors = goal.errors(q)
         is_met = goal.is_met(*self._errors) and self._output.finished
         self._within_since = min(self._within_since, now) if is_met else math.inf
         if now - self._within_since >= self._output.proof_time - 1e-9 and not self._judge.unrest():
@@ -105,7 +115,7 @@ class GoalTracker:
             raise AssertionError("the plan passes a limit")
         else:
             self._is_replanned = True
-            handle.planning = self._plan(self._limits, setpoint.end, handle.goal)
+            handle.planning = self._plan(self._limits, setpoint.end, handle)
         return None
 
     def _note_progress(self) -> None:
@@ -114,6 +124,10 @@ class GoalTracker:
         self._position = q
         share = min(self._travelled / max(self._length, 1e-12), 0.999)
         self.handle.progress = 1.0 if self.is_played else share
+        assert self.handle.plan
+        before_last = self.handle.plan.waypoint_distances[:-1]
+        passed = before_last.searchsorted(math.inf if self.is_played else self._travelled + 1e-6)
+        self.handle.waypoints_passed = int(passed) + self.is_played
 
     def _settle(self, dt: float) -> Outcome | None:
         """Whenever the arm has come to rest off the goal, add what it lacks to the command."""

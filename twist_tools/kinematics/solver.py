@@ -12,6 +12,7 @@ from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics._solve import Batch, IKResult, SingleSolver, pack_setup, solve_all
 from twist_tools.kinematics.batch import IKResults, in_chunks
 from twist_tools.kinematics.chain import Chain
+from twist_tools.kinematics.path.following import IKPath, solve_path
 from twist_tools.kinematics.reach import BoundingSphere
 from twist_tools.kinematics.region import AXES, Region, make_region, positive_numbers
 from twist_tools.kinematics.status import Status
@@ -86,6 +87,11 @@ class IKSolver(SingleSolver):
             raise AttributeError(f"a solver cannot be changed; make another to set {name}")
         super().__setattr__(name, value)
 
+    @property
+    def is_redundant(self) -> bool:
+        """Whether the arm has more joints than a goal has axes that are held."""
+        return self.chain.dof > sum(self.position.held + self.orientation.held)
+
     def _widen(self, sphere: BoundingSphere) -> BoundingSphere:
         """Widen a bounding sphere by as much as the tolerances, or rounding, can move its point."""
         swing = min(self.orientation.extent, 2.0) * math.hypot(*sphere.point)
@@ -105,6 +111,13 @@ class IKSolver(SingleSolver):
         q, outcomes = solve_all(self._setup, T_base_goal, start, snapshot, max(most, 64))
         order = np.argsort(np.linalg.norm(q - start, axis=1), kind="stable")[:most]
         return IKResults.from_outcomes(q[order], outcomes[order], snapshot)
+
+    def solve_path(self, goals: ArrayLike, seed: ArrayLike | None = None) -> IKPath:
+        """Return a solution for each of a stack of poses, all on one branch, or where that fails.
+
+        It starts as `solve` would, or else at the nearest other solution from which it can finish.
+        """
+        return solve_path(self, goals, seed)
 
     def solve_batch(
         self, goals: ArrayLike, seeds: ArrayLike | None = None, *, threads: int | None = None

@@ -66,10 +66,24 @@ class Limits:
         self.linear_speed = USABLE * settings.max_linear_speed
         self.angular_speed = USABLE * settings.max_angular_speed
 
+    def room(self, q: FloatArray) -> FloatArray:
+        """Return how far each joint is from its nearer limit, in radians or their equivalent."""
+        return np.asarray(np.minimum(q - self.lower, self.upper - q) / self.unit)
+
+    def range_from(self, q: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the ends of the joints' ranges, widened to hold a start that is past them."""
+        return np.minimum(self.lower, q), np.maximum(self.upper, q)
+
     def within(self, lower: FloatArray, upper: FloatArray) -> "Limits":
         """Return these limits with other ends to the joints' ranges."""
         limits = copy.copy(self)
         limits.lower, limits.upper = lower, upper
+        return limits
+
+    def with_tool(self, T_tip_tool: FloatArray) -> "Limits":
+        """Return these limits for the chain with its tip moved on."""
+        limits = copy.copy(self)
+        limits.chain = self.chain.with_tool(T_tip_tool)
         return limits
 
     def scaled(self, speed: float, acceleration: float = 1.0) -> "Limits":

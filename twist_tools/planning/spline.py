@@ -58,8 +58,12 @@ class Spline:
         states = self.states_at(np.divide(times, KNOT_STEP)).array
         return states[:, : self.joints.dof].reshape(*np.shape(times), self.joints.dof)
 
+    def knot_states(self) -> FloatArray:
+        """Return a row of the positions, velocities and accelerations at each knot."""
+        return self.states_at(np.arange(self.last_knot + 1)).array
+
     def knot_positions(self) -> FloatArray:
-        return self.positions_at(KNOT_STEP * np.arange(self.last_knot + 1))
+        return self.knot_states()[:, : self.joints.dof].copy()
 
     def peak_speed(self) -> float:
         """Return the largest share that it uses of any joint's or the tool's speed limit."""

@@ -44,23 +44,41 @@ ConstraintsPointer: Any = cython.typedef(cython.pointer(Constraints))
 
 def time_path(limits: Limits, path: FloatArray) -> Spline:
     """Return the motion from rest at the first of a path's points to rest at the last."""
+    return time_steps(limits, path, None, SPACING)[0]
+
+
+def time_steps(
+    limits: Limits, path: FloatArray, least_times: FloatArray | None, spacing: float
+) -> tuple[Spline, FloatArray]:
+    """Do as `time_path`, with a least time (s) for each step from a point to the next.
+
+    Also return the place of each control point, as a fractional index into the path.
+    """
     steps = np.linalg.norm(np.diff(path, axis=0) / limits.unit, axis=1)
     s = np.append(0.0, steps.cumsum())
     if s[-1] < 1e-9:
-        return Spline(limits, path[:1])
+        return Spline(limits, path[:1]), np.array([len(path) - 1.0])
     check_duration((np.ptp(path, axis=0) / limits.speed).max())
-    cells = int(s[-1] / SPACING) + 4
-    even = np.transpose([np.interp(np.linspace(0, s[-1], cells + 1), s, q) for q in path.T])
+    cells = int(s[-1] / spacing) + 4
+    stations = np.linspace(0, s[-1], cells + 1)
+    even = np.transpose([np.interp(stations, s, q) for q in path.T])
     # The grid is finer at both ends, where a slow motion reaches its speed within one interval.
     parts = -(-MIN_INTERVALS // cells)
     ramp = 0.5 ** np.arange(12, 0, -1) / parts
     middle = np.arange(1, cells * parts) / parts
     grid = np.concatenate([[0.0], ramp, middle, cells - ramp[::-1], [cells]])
+    caps = np.full(len(grid), np.inf)
+    if least_times is not None:
+        check_duration(least_times.sum())
+        cell_times = np.diff(np.interp(stations, s, np.append(0.0, least_times.cumsum())))
+        beside = np.clip([np.ceil(grid) - 1, grid], 0, cells - 1).astype(int)
+        caps = np.maximum(cell_times[beside].max(axis=0), 1e-15) ** -2.0
     allowed = limits.scaled(0.998)
     while True:  # the tool's speed is bounded only at the grid, and before smoothing
-        spline = Spline(limits, Parameterisation(allowed, even, grid).control_points())
+        points, places = Parameterisation(allowed, even, grid, caps).control_points()
+        spline = Spline(limits, points)
         if (peak := spline.peak_speed()) <= 1.0:
-            return spline
+            return spline, np.interp(places * (s[-1] / cells), s, np.arange(len(s)))
         allowed = allowed.scaled(0.998 / peak)
 
 
@@ -75,7 +93,10 @@ def check_duration(seconds: float) -> None:
 @cython.final
 @cython.cclass
 class Parameterisation:
-    """The highest ṡ² at each point of a grid over a path, whose s counts its control points."""
+    """The highest ṡ² at each point of a grid over a path, whose s counts its control points.
+
+    `caps` bounds each ṡ² from above.
+    """
 
     limits: object
     joints: Joints
@@ -83,11 +104,14 @@ class Parameterisation:
     grid: Items
     squares: Items  # ṡ²
 
-    def __init__(self, limits: Limits, path: FloatArray, grid: FloatArray) -> None:
+    def __init__(
+        self, limits: Limits, path: FloatArray, grid: FloatArray, caps: FloatArray
+    ) -> None:
         self.limits, self.joints = limits, joints_in(limits)
         self.path = as_items(path, "path", self.joints.dof, 0)
         self.grid = as_items(grid[:, None], "grid", 1, 0)
         self.squares = new_items(self.grid.count, 1, 0)
+        self.squares.array[:, 0] = caps
         with cython.nogil:
             self.bound_speeds()
             self.backward_pass()
@@ -140,7 +164,7 @@ class Parameterisation:
             self.evaluate(self.grid.data[k], cython.address(point))
             q, tangent = cython.address(point.q[0]), cython.address(point.tangent[0])
             ratio = twist_ratio(self.joints, tool_twist(self.joints, q, tangent))
-            self.squares.data[k] = 1.0 / max(ratio * ratio, 1e-30)
+            self.squares.data[k] = min(self.squares.data[k], 1.0 / max(ratio * ratio, 1e-30))
 
     @kernel
     def backward_pass(self) -> cython.void:
@@ -169,8 +193,8 @@ class Parameterisation:
                 reached = (1.0 + here.by_x[j] * squares[k]) / here.by_y[j]
                 squares[k + 1] = min(squares[k + 1], reached)
 
-    def control_points(self) -> FloatArray:
-        """Sample the motion, slowed to fill a whole number of knots."""
+    def control_points(self) -> tuple[FloatArray, FloatArray]:
+        """Sample the motion, slowed to fill a whole number of knots. Also return each one's s."""
         rates = np.sqrt(self.squares.array[:, 0])
         spans = 2 * np.diff(self.grid.array[:, 0]) / (rates[1:] + rates[:-1])
         times = as_items(np.append(0.0, spans.cumsum())[:, None], "times", 1, 0)
@@ -178,6 +202,7 @@ class Parameterisation:
         check_duration(duration)
         steps = cython.cast(cython.Py_ssize_t, ceil(duration / KNOT_STEP))
         points = new_items(steps + 1, self.joints.dof, 0)
+        places = new_items(steps + 1, 1, 0)
         point = cython.declare(PathPoint)
         k: cython.Py_ssize_t = 0
         row: cython.Py_ssize_t
@@ -189,13 +214,13 @@ class Parameterisation:
                 start, end = sqrt(self.squares.data[k]), sqrt(self.squares.data[k + 1])
                 time -= times.data[k]
                 rate = start + (end - start) * time / (times.data[k + 1] - times.data[k])
-                self.evaluate(
-                    self.grid.data[k] + 0.5 * (start + rate) * time, cython.address(point)
-                )
+                places.data[row] = self.grid.data[k] + 0.5 * (start + rate) * time
+                self.evaluate(places.data[row], cython.address(point))
                 for i in range(self.joints.dof):
                     points.at(row)[i] = point.q[i]
         points.array[[0, -1]] = self.path.array[[0, -1]]
-        return points.array
+        places.array[[0, -1]] = self.grid.array[[0, -1]]
+        return points.array, places.array[:, 0]
 
 
 @kernel

@@ -5,7 +5,8 @@ Scalars are not typed by YAML 1.1's rules, under which 1e-3 is text and the name
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -32,6 +33,19 @@ class Entry:
 
     def error(self, problem: str) -> InvalidInputError:
         return InvalidInputError(f"line {self.node.start_mark.line + 1}: {problem}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this entry's line before an error that has none."""
+        try:
+            yield
+        except InvalidInputError as error:
+            raise self.error(f"in {self.key}, {error}") from None
+
+    def check_version(self, known: int) -> None:
+        """Refuse a file whose `version` is another. One without it is of the first."""
+        if (entry := self.mapping().get("version")) and entry.number() != known:
+            raise entry.error(f"version is {entry.text()}; this twist_tools reads version {known}")
 
     def _mismatch(self, expected: str) -> InvalidInputError:
         kinds = {"sequence": f"a list of {len(self.node.value)}", "mapping": "a mapping"}
@@ -101,8 +115,8 @@ class Entry:
         return [entry.number() for entry in self.items()]
 
 
-def read_yaml(path: str | os.PathLike[str]) -> Entry:
-    data = read_file(path, MAX_BYTES)
+def read_yaml(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> Entry:
+    data = read_file(path, max_bytes)
     try:
         depth = 0
         for event in yaml.parse(data, LOADER):  # libyaml's composer recurses without a limit

@@ -1,6 +1,6 @@
 """A driver and a simulated arm, wired together without ROS, as fast as they will run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from twist_tools.control.outputs import Message
 from twist_tools.control.settings import ArmSettings, DriveSettings
 from twist_tools.control.simulation.arm import SimulatedArm
 from twist_tools.kinematics import Chain
+from twist_tools.planning import Waypoint
 from twist_tools.spatial import FloatArray
 
 
@@ -83,7 +84,13 @@ class Simulation:
 
     def move_to(self, T_base_goal: ArrayLike, **options: Any) -> GoalHandle:
         """Run `Driver.move_to` to its end."""
-        motion = self.driver.move_to(T_base_goal, self.now, **options)
+        return self._finish(self.driver.move_to(T_base_goal, self.now, **options))
+
+    def move_through(self, waypoints: Iterable[Waypoint], **options: Any) -> GoalHandle:
+        """Run `Driver.move_through` to its end."""
+        return self._finish(self.driver.move_through(waypoints, self.now, **options))
+
+    def _finish(self, motion: GoalHandle) -> GoalHandle:
         while not motion.outcome:
             self.step()
         return motion

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -14,6 +14,7 @@ from twist_tools.control import Driver, Outcome
 from twist_tools.control.outputs import Message
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, Status
+from twist_tools.planning import LimitSettings
 from twist_tools.ros.clik_server.controller.link import Link
 from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
@@ -132,7 +133,8 @@ class ControlLoop:
         """Have the driver, the link and the timer suit the selected controller."""
         to, node = self._selection.attachment, self._node
         if self._attached:
-            self.driver.configure(to.settings)
+            limits = {f.name: getattr(self.driver.settings, f.name) for f in fields(LimitSettings)}
+            self.driver.configure(replace(to.settings, **limits))
         if not self._attached or to.settings.rate != self._attached.settings.rate:
             if self._timer:
                 self._timer.cancel()

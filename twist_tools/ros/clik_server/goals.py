@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Pose, PoseStamped
 from rclpy.node import Node
 
 from twist_tools import spatial
@@ -48,18 +48,22 @@ class StampedGoal(NamedTuple):
     stamp: int
 
 
-def read_goal(message: PoseStamped, position_only: bool = False) -> StampedGoal:
-    """Check a goal. One for a position only may have a quaternion of all zeros."""
-    numbers = pose_numbers(message.pose)
-    header = message.header
-    if not header.frame_id and numbers in UNFILLED:
+def read_pose(pose: Pose, frame: str, position_only: bool, name: str) -> FloatArray:
+    """Check the field `name`. A pose for a position only may have a quaternion of all zeros."""
+    numbers = pose_numbers(pose)
+    if not frame and numbers in UNFILLED:
         raise InvalidInputError(
             "the goal has nothing filled in; to mean the base link's own pose, name its frame"
         )
     if position_only and not any(numbers[3:]):
         numbers = (*numbers[:6], 1.0)
-    frame = header.frame_id.removeprefix("/")
-    return StampedGoal(checked_pose(numbers, "goal.pose"), frame, stamp_ns(header.stamp))
+    return checked_pose(numbers, name)
+
+
+def read_goal(message: PoseStamped, position_only: bool = False) -> StampedGoal:
+    header = message.header
+    T_frame_goal = read_pose(message.pose, header.frame_id, position_only, "goal.pose")
+    return StampedGoal(T_frame_goal, header.frame_id.removeprefix("/"), stamp_ns(header.stamp))
 
 
 class Waiting(NamedTuple):

@@ -92,6 +92,11 @@ class IKService:
         """Whether every solve has been answered. The node must not end before then."""
         return not self._backlog
 
+    def use_chain(self, chain: Chain) -> None:
+        """Solve for the same chain with another tool from now on."""
+        self._chain = chain
+        self._solvers.cache_clear()
+
     def _handle(self, request: SolveIK.Request, response: SolveIK.Response) -> Any:
         refuse = partial(_refuse, response)
         try:

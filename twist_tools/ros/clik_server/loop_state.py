@@ -33,7 +33,9 @@ class LoopState:
         self._poses = node.create_publisher(PoseStamped, "~/tool_pose", 10)
         self._twists = node.create_publisher(TwistStamped, "~/tool_twist", 10)
         self._statuses = node.create_publisher(LoopStatus, "~/status", 10)
-        self._before: tuple[float, FloatArray] | None = None  # a time, and T_base_tool then
+        self._before: tuple[float, FloatArray] | None = (
+            None  # a time, and the joints' positions then
+        )
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         node.create_timer(1.0 / settings.state_rate, self._publish, clock=steady)
 
@@ -57,12 +59,13 @@ class LoopState:
         if positions is None or driver.judge.state_fault(now):
             self._before = None
         elif not self._before or time != self._before[0]:
-            T_base_tool = driver.chain.pose(positions[: driver.chain.dof])
+            T_base_tool = driver.chain.pose(q := positions[: driver.chain.dof].copy())
             if self._poses.get_subscription_count():
                 self._publish_pose(time, T_base_tool)
             if self._twists.get_subscription_count() and self._before and time > self._before[0]:
-                self._publish_twist(*self._before, time, T_base_tool)
-            self._before = (time, T_base_tool)
+                then, T_base_then = self._before[0], driver.chain.pose(self._before[1])
+                self._publish_twist(then, T_base_then, time, T_base_tool)
+            self._before = (time, q)
 
     def _publish_pose(self, time: float, T_base_tool: FloatArray) -> None:
         message = pose_stamped(T_base_tool)

@@ -11,7 +11,8 @@ from twist_tools.ros.clik_server.ik_service import IKService, IKSettings
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.clik_server.loop_state import LoopState, StateSettings
-from twist_tools.ros.clik_server.motion_services import MotionServices
+from twist_tools.ros.clik_server.motion.adjustments import ADJUSTABLE, Adjustments
+from twist_tools.ros.clik_server.motion.services import MotionServices
 from twist_tools.ros.clik_server.scene_service import SceneService
 from twist_tools.ros.clik_server.streams import Streams, StreamSettings
 from twist_tools.ros.common.description import DescriptionSettings, load_chain
@@ -26,11 +27,11 @@ class ClikServer(ToolNode):
     def __init__(self) -> None:
         super().__init__("clik_server")
         sys.setswitchinterval(SWITCH_INTERVAL)
-        description = declare(self, DescriptionSettings)
+        description = declare(self, DescriptionSettings, adjustable=ADJUSTABLE)
         ik_settings = declare(self, IKSettings)
-        scene_settings = declare(self, SceneSettings)
+        scene_settings = declare(self, SceneSettings, adjustable=ADJUSTABLE)
         tf_settings = declare(self, TfSettings)
-        drive_settings = declare(self, DriveSettings)
+        drive_settings = declare(self, DriveSettings, adjustable=ADJUSTABLE)
         clock_settings = declare(self, ClockSettings)
         stream_settings = declare(self, StreamSettings)
         state_settings = declare(self, StateSettings)
@@ -49,6 +50,7 @@ class ClikServer(ToolNode):
         self._motions = MotionServices(self, loop, goals)
         Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
         LoopState(self, state_settings, loop, goals.base_frame)
+        Adjustments(self, loop.driver, self._ik)
 
     def wind_down(self) -> bool:
         at_rest = [self._loop.wind_down(), self._motions.wind_down(SHUTDOWN)]

@@ -58,7 +58,6 @@ class Streams:
     ) -> None:
         self._settings, self._loop, self._driver = settings, loop, loop.driver
         self._tf, self._goals, self._tip_frame = tf, goals, tip_frame
-        self._T_tool_tip = spatial.inverse(loop.driver.chain.tool)
         self._scales = np.repeat([settings.linear_scale, settings.angular_scale], 3)
         self._refusals = Tally(lambda text: node.get_logger().warning(f"stream: {text}"))
         twist_type = Twist if settings.twist_type == "twist" else TwistStamped
@@ -68,6 +67,13 @@ class Streams:
         node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
         inspect = partial(self._inspect, node, topic, twist_type.__name__)
         node.create_timer(1.0, inspect, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def _T_tool_tip(self) -> spatial.FloatArray:
+        """A stream keeps the tool that it began with."""
+        execution = self._driver.execution
+        limits = execution.output.setpoint.limits if execution else self._driver.limits
+        return spatial.inverse(limits.chain.tool)
 
     def _inspect(self, node: Node, topic: str, expected: str) -> None:
         """Tell of twists of the other type, which the middleware passes over in silence."""

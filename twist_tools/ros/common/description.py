@@ -42,6 +42,13 @@ class DescriptionSettings(Settings):
     tool_rpy: tuple[float, ...] = setting((0.0, 0.0, 0.0), "The tool's axes in the tip link (rad).")
     frame_prefix: str = setting("", "What tf puts before the names of the URDF's links.")
 
+    def tool(self) -> spatial.FloatArray:
+        """Return the tool's pose in the tip link."""
+        for name, values in ("tool_xyz", self.tool_xyz), ("tool_rpy", self.tool_rpy):
+            if len(values) != 3:
+                raise InvalidInputError(f"{name} is {list(values)}; expected three numbers")
+        return spatial.pose(self.tool_xyz, rpy=self.tool_rpy)
+
 
 def load_chain(
     node: Node,
@@ -54,9 +61,7 @@ def load_chain(
     """
     if settings.urdf and settings.robot_description:
         raise InvalidInputError("both urdf and robot_description are given; expected at most one")
-    for name, values in ("tool_xyz", settings.tool_xyz), ("tool_rpy", settings.tool_rpy):
-        if len(values) != 3:
-            raise InvalidInputError(f"{name} is {list(values)}; expected three numbers")
+    tool = settings.tool()
     robot = Robot.from_urdf(
         settings.urdf or settings.robot_description or _wait_for_description(node),
         parse_assignments(settings.xacro_args),
@@ -67,7 +72,7 @@ def load_chain(
     chain = Chain(
         robot,
         *(find_ends(robot, settings.base_link) if find_ends and not settings.tip_link else ends),
-        tool=spatial.pose(settings.tool_xyz, rpy=settings.tool_rpy),
+        tool=tool,
         locked=parse_locks(settings.locked_joints),
     )
     for warning in chain.warnings:

@@ -1,5 +1,6 @@
-"""A `Settings` dataclass as a node's read-only parameters."""
+"""A `Settings` dataclass as a node's parameters."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from difflib import get_close_matches
 
@@ -10,10 +11,11 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.settings import Rule, S
 
 
-def declare(node: Node, kind: type[S], group: str = "") -> S:
+def declare(node: Node, kind: type[S], group: str = "", adjustable: Collection[str] = ()) -> S:
     """Declare each field of `kind` as a parameter, and return the checked values.
 
     In a `group`, they are named `group.field`, and default to the values given without it.
+    They are read-only, except those in `adjustable`, whose new values the caller must check.
     """
     settings = kind.from_parameters(_overrides(node), group)
     for entry in fields(kind):
@@ -21,7 +23,7 @@ def declare(node: Node, kind: type[S], group: str = "") -> S:
         node.declare_parameter(
             f"{group}.{entry.name}" if group else entry.name,
             list(value) if isinstance(value, tuple) else value,
-            _descriptor(entry.metadata["rule"], value),
+            _descriptor(entry.metadata["rule"], value, entry.name in adjustable),
             ignore_override=True,
         )
     return settings
@@ -57,8 +59,9 @@ def _overrides(node: Node) -> dict[str, object]:
     return {name: given.value for name, given in overrides if given.value is not None}
 
 
-def _descriptor(rule: Rule, value: object) -> ParameterDescriptor:
-    descriptor = ParameterDescriptor(description=rule.description, read_only=True)
+def _descriptor(rule: Rule, value: object, is_adjustable: bool) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(description=rule.description, read_only=not is_adjustable)
+    descriptor.dynamic_typing = is_adjustable  # so that 1 is as good as 1.0
     if rule.choices:
         descriptor.additional_constraints = f"one of {', '.join(filter(None, rule.choices))}"
     if rule.limits and isinstance(value, float):

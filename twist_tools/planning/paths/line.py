@@ -15,7 +15,7 @@ from twist_tools.spatial.kernels.arrays import as_items, as_pose, new_items
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import Vec6
-from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_identity
+from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_identity, se3_store
 from twist_tools.spatial.kernels.vectors import (
     Vec3,
     vec_add_scaled,
@@ -106,6 +106,13 @@ class Line:
         error.angle = min(error.angle, self.error(turned, T_base_tip).angle)
         return error
 
+    def poses(self, intervals: cython.Py_ssize_t) -> FloatArray:
+        """Return the poses that part it into so many equal intervals."""
+        out = new_items(intervals + 1, 4, 4)
+        for k in range(out.count):
+            se3_store(self.at(cython.cast(cython.double, k) / intervals), out.at(k))
+        return out.array
+
     def deviations(self, points: ArrayLike) -> FloatArray:
         """Return the metres and radians by which each configuration is off the line."""
         stack = as_items(points, "points", self.joints.dof, 0)
@@ -173,7 +180,7 @@ class Line:
                 if strayed or swing(joints, points.at(0), q) > max_swing:
                     best = best if miss <= 0.5 else k
                     break
-        return Trace(points.array[: best + 1], miss <= 0.5, u, pinned)
+        return Trace(points.array[: best + 1].copy(), miss <= 0.5, u, pinned)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Waypoints, free motion and paths of poses."""

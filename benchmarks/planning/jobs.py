@@ -1,0 +1,69 @@
+"""A pick and place and a seam, on the simulated arm with 30 ms of lag and 10 ms of delay."""
+
+import time
+
+import numpy as np
+
+from benchmarks.tables import table, verdict
+from support import jobs
+from support.collisions import CoalScene
+from support.driving import commands, limits_passed
+from support.robots import ARMS
+from twist_tools import Planner
+from twist_tools.control import ArmSettings, DriveSettings, Simulation
+
+
+def drive(name, limits, q_start, waypoints):
+    """Return the simulation and the plan, once coal and finite differences have passed them."""
+    arm = ArmSettings(initial_positions=tuple(q_start), lag=0.03, delay=0.01)
+    simulation = Simulation(ARMS[name].chain(), DriveSettings(**limits), arm)
+    motion = simulation.move_through(waypoints)
+    assert motion.outcome.success, motion.outcome
+    oracle = CoalScene(ARMS[name].urdf, simulation.driver.scene)
+    assert not any(map(oracle.collides, commands(simulation)))
+    assert not limits_passed(simulation)
+    return simulation, motion.plan
+
+
+def seam_row(name, speed):
+    _, plan = drive(name, jobs.SEAM_LIMITS, jobs.READY[name], jobs.seam(speed))
+    times = np.arange(plan.waypoint_times[0], plan.duration, 0.01)
+    tips = np.array([ARMS[name].oracle().pose(q)[:3, 3] for q in plan.positions_at(times)])
+    distance, share = jobs.seam_errors(tips, jobs.speeds(times, tips) / speed)
+    return [
+        name,
+        f"{1e3 * speed:g} mm/s",
+        f"{times[-1] - times[0]:.2f} s",
+        verdict(f"{1e3 * distance:.3f} mm", distance <= 2e-4),
+        verdict(f"{100 * share:.1f} %", share <= 0.02),
+    ]
+
+
+def report(quick):
+    rows = []
+    for blend in 0.0, 0.05:
+        simulation, plan = drive("ur5", jobs.CYCLE_LIMITS, *jobs.pick_and_place(blend))
+        cycle = f"{simulation.now:.2f} s"
+        cycle = verdict(cycle, simulation.now <= 3.2) if blend else cycle
+        rows.append([f"{100 * blend:g} cm", f"{plan.duration:.2f} s", cycle])
+    table("Pick and place", ["blends", "trajectory", "cycle with settling; 3.2 s or less"], rows)
+    headings = [
+        "arm",
+        "speed",
+        "time",
+        "off the seam; 0.2 mm or less",
+        "off the speed; 2 % or less",
+    ]
+    table("Seam", headings, [seam_row(name, v) for name in jobs.READY for v in (0.02, 0.1)])
+    planner, rows = Planner(ARMS["ur5"].chain(), DriveSettings(**jobs.SEAM_LIMITS)), []
+    q, cycle = jobs.pick_and_place()
+    for count in (60, 600) if quick else (100, 1000, 10_000):
+        row = [f"{count:,}"]
+        for waypoints in jobs.seam(0.02, count), (cycle * count)[:count]:
+            fast = Planner(planner.chain, DriveSettings(**jobs.CYCLE_LIMITS))
+            began = time.process_time()
+            plan = (planner if waypoints[0].path == "free" else fast).plan(q, waypoints)
+            took = f"{time.process_time() - began:.2f} s"
+            row.append(took if plan.success else f"refused after {took}: {plan.message}")
+        rows.append(row)
+    table("Planning time", ["waypoints", "on the seam", "of repeated picks and places"], rows)

@@ -1,0 +1,140 @@
+"""Free motion against mplib, VAMP's published lengths and toppra, with coal as the judge."""
+
+import copy
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.planning.problems import ROBOTS, empty_scene, read_problems
+from benchmarks.tables import progress, table, verdict
+from support.collisions import CoalScene, add_objects
+from support.jobs import limits_passed
+from twist_tools import Planner, Waypoint
+from twist_tools.planning import Goal, Limits, LimitSettings
+from twist_tools.planning.paths.free import MAX_SAMPLES, find_path
+from twist_tools.planning.paths.problem import Problem, RefusalError, arc_lengths, points_at
+
+MPLIB_PYTHON = Path(sys.prefix, "numpy1/bin/python")
+SETTINGS = LimitSettings(max_linear_speed=5, max_angular_speed=10)  # toppra has no tool limits
+SOLVED = {"panda": 1.0, "ur5": 1.0, "fetch": 0.98}
+SPACING = 0.01  # rad between the points that coal checks, and that toppra is given
+PEER_PROBLEMS = 28
+
+
+class Result(NamedTuple):
+    problem: tuple
+    search_time: float
+    length: float
+    pose_time: float
+    duration: float
+    path: np.ndarray
+    collides: bool
+    passes_limit: bool
+
+
+def evenly(points):
+    lengths = arc_lengths(points)
+    stations = np.linspace(0, lengths[-1], int(lengths[-1] / SPACING) + 2)
+    return points_at(points, np.interp(stations, lengths, np.arange(len(points))))
+
+
+def solve(scene, oracle, limits, problem):
+    """Search to the problem's joints, and plan to their pose. Return None if either fails."""
+    chain = scene.chain
+    goal = Goal(chain, [Waypoint(joints=problem.goal)], 1e-3, 1e-2)
+    request = Problem(limits, goal, scene.snapshot(), MAX_SAMPLES, lambda: False)
+    planner = Planner(chain, SETTINGS, scene=scene)
+    to_pose = [Waypoint(chain.pose(problem.goal), path="free")]
+    began = time.process_time()
+    try:
+        vertices = find_path(request, 0, problem.start, [problem.goal])
+    except RefusalError:
+        return None
+    searched = time.process_time()
+    plans = [planner.plan(problem.start, to_pose)]
+    planned = time.process_time()
+    plans.append(planner.plan(problem.start, goal.waypoints))
+    if not all(plan.success for plan in plans):
+        return None
+    oracle = oracle.with_objects(problem.objects)
+    driven = [evenly(plan.positions_at(np.arange(0, plan.duration, 0.002))) for plan in plans]
+    return Result(
+        problem,
+        searched - began,
+        arc_lengths(vertices)[-1],
+        planned - searched,
+        plans[1].duration,
+        evenly(plans[1].path),
+        any(map(oracle.collides, np.vstack(driven))),
+        any(limits_passed(chain, SETTINGS, plan) for plan in plans),
+    )
+
+
+def ask_peers(robot, urdf, chain, results):
+    """Return mplib's time, and toppra's duration on our path, for each result."""
+    unit = np.where(chain.prismatic, 0.25, 1.0)
+    job = {
+        "urdf": str(urdf.with_name("for_mplib.urdf")),
+        "srdf": str(urdf.with_name(f"{robot}.srdf")),
+        "tip": chain.tip,
+        "speeds": np.minimum(chain.velocity_limits, SETTINGS.max_joint_speed * unit),
+        "accelerations": SETTINGS.max_joint_acceleration * unit,
+        "problems": [result.problem._asdict() | {"path": result.path} for result in results],
+    }
+    run = subprocess.run(
+        [MPLIB_PYTHON, Path(__file__).with_name("mplib_process.py")],
+        input=json.dumps(job, default=np.ndarray.tolist),
+        env={"PATH": os.environ["PATH"]},
+        capture_output=True,
+        text=True,
+    )
+    if run.returncode:
+        sys.exit(f"mplib: {run.stderr[-1000:]}")
+    return np.array(json.loads(run.stdout.splitlines()[-1]))
+
+
+def measure(robot, every):
+    empty, urdf = empty_scene(robot)
+    chain, oracle, limits = empty.chain, CoalScene(urdf, empty), Limits(empty.chain, SETTINGS)
+    problems, answers = list(read_problems(robot, chain, every)), []
+    for problem in problems:
+        scene = add_objects(copy.copy(empty), problem.objects)
+        ends = np.array([problem.start, problem.goal])
+        if not scene.collides(ends).any() and limits.room(ends).min() >= 0:
+            answers.append(solve(scene, oracle, limits, problem))
+    results = list(filter(None, answers))
+    progress(f"{robot}: solved {len(results)} of {len(answers)}; asking mplib")
+    shared = [results[i] for i in np.linspace(0, len(results) - 1, PEER_PROBLEMS).astype(int)]
+    mplib_times, durations = ask_peers(robot, urdf, chain, shared)
+    factor = np.median(mplib_times) / np.median([result.search_time for result in shared])
+    slower = np.array([result.duration for result in shared]) / durations
+    _, searches, lengths, poses, _, _, collisions, passes = zip(*results, strict=True)
+    longer, in_all = np.mean(lengths) / ROBOTS[robot][2], np.median(poses) / np.median(searches)
+    return {
+        "valid problems": f"{len(answers)} of {len(problems)}",
+        "solved": verdict(len(results), len(results) >= SOLVED[robot] * len(answers)),
+        "colliding, by coal": verdict(sum(collisions), not any(collisions)),
+        "past a limit": verdict(sum(passes), not any(passes)),
+        "median time to a shortened path": f"{1e3 * np.median(searches):.2f} ms",
+        "mplib's": f"{1e3 * np.median(mplib_times):.0f} ms",
+        "mplib's ÷ ours, on its problems; 150 or more": verdict(f"{factor:.0f}", factor >= 150),
+        "mean length": f"{np.mean(lengths):.2f} rad",
+        "÷ VAMP's; 1.1 or less": verdict(f"{longer:.2f}", longer <= 1.1),
+        "median time from a pose to a trajectory": f"{1e3 * np.median(poses):.1f} ms",
+        "÷ the search's; 2 or less": verdict(f"{in_all:.1f}", in_all <= 2),
+        "duration ÷ toppra's, median and worst; 1.1 or less": verdict(
+            f"{np.median(slower):.2f} and {slower.max():.2f}", slower.max() <= 1.1
+        ),
+    }
+
+
+def report(quick):
+    columns = [measure(robot, 7 if quick else 1) for robot in ROBOTS]
+    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+    table("Free motion", ["", *ROBOTS], rows)

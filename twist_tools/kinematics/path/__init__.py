@@ -1,0 +1,1 @@
+"""Inverse kinematics along a path of poses, on one branch."""

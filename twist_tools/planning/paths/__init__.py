@@ -1,0 +1,1 @@
+"""From waypoints to joint paths, without time: lines, curves, free motion and blends."""

@@ -1,0 +1,1 @@
+"""From legs to runs: the timed motions between stops, at the speeds that waypoints ask for."""

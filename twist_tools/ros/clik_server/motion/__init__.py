@@ -1,0 +1,1 @@
+"""Requests to move the arm: reading them, running them and answering them."""
