@@ -45,7 +45,9 @@ def their_time(chain, oracle, settings, points):
         JointAccelerationConstraint(accelerations),
     )
     grid = np.linspace(0, s[-1], 500)
-    solver = toppra.algorithm.TOPPRA(list(constraints), path, grid, parametrizer="ParametrizeConstAccel")
+    solver = toppra.algorithm.TOPPRA(
+        list(constraints), path, grid, parametrizer="ParametrizeConstAccel"
+    )
     return solver.compute_trajectory().duration
 
 

@@ -118,6 +118,21 @@ def test_messages_that_are_held_up_make_no_step(what, seconds):
     assert largest_step(simulation) < 5e-4
 
 
+def test_a_stream_that_takes_over_stops_the_goal_even_if_that_stop_is_lost():
+    simulation = controller()
+    simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.4)
+    deliver, simulation.deliver = simulation.deliver, lambda message: None
+    for seconds in (0.1, 1.0):
+        simulation.run(
+            seconds, lambda: simulation.driver.jog([0, 0.05, 0, 0, 0, 0], simulation.now)
+        )
+        simulation.deliver = deliver
+    twist = DEMO.jacobian(simulation.arm.q) @ simulation.arm.v
+    np.testing.assert_allclose(twist, [0, 0.05, 0, 0, 0, 0], atol=2e-3)
+    assert largest_step(simulation) < 5e-4
+
+
 @pytest.mark.parametrize("seconds", [0.01, 0.05, 0.15])
 def test_a_steady_delay_is_learned(seconds):
     simulation = controller()

@@ -40,11 +40,11 @@ def test_a_forward_controllers_name_gives_its_type_order_and_rate(
     sent = Recorder(probe, Float64MultiArray, "/arm/commands")
     probe.spin_for(0.3)
     goal = rig.shifted(0.1, 0, 0.1)
-    began = probe.get_clock().now()
     reply = rig.move(goal)
-    seconds = (probe.get_clock().now() - began).nanoseconds / 1e9
     assert reply.success and rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2), reply.message
-    assert len(sent.take()) > 0.6 * arm.rate * seconds > 100 * seconds
+    gaps = np.diff(sent.sending_times()) / 1e9
+    print(f"commands: {len(gaps)} at {1 / gaps.mean():.0f} Hz")
+    assert 1 / np.median(gaps) == pytest.approx(arm.rate, rel=0.1)
     with rig.streaming(twist_stamped([0, 0, -0.05, 0, 0, 0])):
         rig.wait_for_travel(0.01)
     rig.assert_still_and_quiet()

@@ -38,9 +38,10 @@ def under_way(rig, y=0.4):
 
 
 def jog_speed(rig, arm, seconds, twist=SIDEWAYS):
-    """Jog, and return the reference's mean speed sideways, and the record of the whole jog."""
-    arm.reference()
+    """Jog, and return the reference's mean speed sideways, and its record."""
     with rig.streaming(twist):
+        rig.wait_for_state("jogging")
+        arm.reference()
         rig.probe.spin_for(seconds)
     rig.wait_for_state("idle")
     times, positions, _ = reference = arm.reference()
@@ -250,8 +251,21 @@ def test_the_nodes_clock_has_no_effect(plant, serve, probe, offset):
 
 
 @each_backend
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_brakes_on_the_path_and_a_kill_leaves_it_to_be_finished(plant, serve, number):
+    arm, rig = plant(), serve()
+    arm.record()
+    goal, _ = rig.shifted(0, 0.4, 0), under_way(rig)
+    rig.server.stop(number)
+    rig.assert_still_and_quiet()
+    assert rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2) == (number == signal.SIGKILL)
+    np.testing.assert_allclose(rig.pose()[[0, 2]], goal[[0, 2]], atol=1e-3)
+    assert largest_step(arm.reference()) < STEP
+
+
+@each_backend
 def test_the_reason_for_an_abort_is_in_the_reply(plant, serve):
-    plant(tolerance=3e-4)
+    plant(tolerance=1e-6)
     rig = serve()
     reply = rig.move(rig.shifted(0, 0.2, 0))
     assert reply.status == Status.TRACKING_ERROR and "path tolerance" in reply.message, (

@@ -128,6 +128,8 @@ class TrajectoryOutput(Output):
     def stream_span(self) -> tuple[int, int] | None:
         if self._in_force is not self._recent[-1] or (self._fix and self._fixes < 2):
             return None  # two states in a row show the speed scaling
+        if self._is_braking and self._version != self.setpoint.version:
+            return None  # the stop of what it takes over from must be in force first
         speed = abs(self.setpoint.v / self.setpoint.limits.unit).max()
         interval = min(self._period, WINDOW_TRAVEL / max(speed, 1e-9)) / max(self.pace, 1e-3)
         waited = self._now - self._sent_at
