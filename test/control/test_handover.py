@@ -19,7 +19,7 @@ DOWN = [0, 0, -0.15, 0, 0, 0]
 
 
 def controller(tells="time", **arm):
-    """Return a simulation at 500 Hz. The controller tells its time, only its reference, or nothing."""
+    """Return a simulation at 500 Hz. It `tells` its time, only its reference, or nothing."""
     simulation = simulate(DEMO, BENT, drive={"rate": 500}, **arm)
     if tells == "reference":
         state = simulation.arm.controller_state

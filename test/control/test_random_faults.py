@@ -1,4 +1,4 @@
-"""Random requests among random faults: no limit is passed, nothing moves unasked, all is answered."""
+"""Random requests and faults: no limit is passed, nothing moves unasked, all is answered."""
 
 from collections import Counter, deque
 from concurrent.futures import Executor, Future
@@ -48,7 +48,7 @@ class Trial:
         simulation.measure, simulation.deliver = self.measure, self.deliver
         self.handles, self.asked, self.steps = [], 0.0, count()
         self.frozen = self.arm.q
-        self.timely = []  # for each sample, whether its command came on time at a working controller
+        self.timely = []  # for each sample, whether its step came on time
 
     def measure(self):
         q = self.arm.measure()
@@ -126,7 +126,7 @@ class Trial:
         return np.linalg.norm(points - points[0], axis=1).max(), self.asked
 
     def derivatives(self):
-        """Yield the positions and their three derivatives, of each trajectory or run of commands."""
+        """Yield the positions and three derivatives, of each trajectory or run of commands."""
         samples = zip(self.simulation.samples, self.timely, strict=True)
         for sent, run in groupby(samples, lambda pair: pair[0].message is not None and pair[1]):
             messages = [sample.message for sample, _ in run] if sent else []

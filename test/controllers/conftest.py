@@ -1,4 +1,4 @@
-"""These tests run against sim_arm, and against ros2_control and UR's controller where they exist."""
+"""These tests run against sim_arm, and ros2_control and UR's controller where they exist."""
 
 import pytest
 

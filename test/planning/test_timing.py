@@ -19,7 +19,8 @@ FREE_TOOL = {"max_linear_speed": 5.0, "max_angular_speed": 10.0}
 def joint(name, kind, parent, child, axis, limit, more=""):
     return (
         f'<link name="{child}"/><joint name="{name}" type="{kind}"><parent link="{parent}"/>'
-        f'<child link="{child}"/><origin xyz="0 0 0.1"/><axis xyz="{axis}"/><limit {limit}/>{more}</joint>'
+        f'<child link="{child}"/><origin xyz="0 0 0.1"/>'
+        f'<axis xyz="{axis}"/><limit {limit}/>{more}</joint>'
     )
 
 

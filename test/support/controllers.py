@@ -91,7 +91,7 @@ class Plant:
         self._last = self.probe.wait_for(self._recorder.take, "the controller's state")[-1:]
 
     def reference(self):
-        """Return the times, positions and velocities that have been recorded since the last call."""
+        """Return the times, positions and velocities recorded since the last call."""
         states = self._last + self._recorder.take()
         self._last = states[-1:]
         times = np.array([stamp_ns(state.header.stamp) for state in states])
@@ -181,12 +181,14 @@ def mock_urdf():
 
     joints = "".join(
         f'<joint name="{name}"><command_interface name="position"/>'
-        f'<command_interface name="velocity"/>{state("position", q)}{state("velocity", 0.0)}</joint>'
+        f'<command_interface name="velocity"/>'
+        f"{state('position', q)}{state('velocity', 0.0)}</joint>"
         for name, q in zip(JOINTS, HOME, strict=True)
     )
     hardware = (
         '<ros2_control name="ur5" type="system"><hardware>'
-        '<plugin>mock_components/GenericSystem</plugin><param name="calculate_dynamics">true</param>'
+        "<plugin>mock_components/GenericSystem</plugin>"
+        '<param name="calculate_dynamics">true</param>'
         f'</hardware>{joints}<gpio name="speed_scaling">'
         f'<command_interface name="speed_scaling_factor"/>{state("speed_scaling_factor", 1.0)}'
         "</gpio></ros2_control></robot>"

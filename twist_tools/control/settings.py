@@ -17,8 +17,8 @@ class ControllerSettings(Settings):
     )
     controller_joints: tuple[str, ...] = setting(
         (),
-        "The controller's own joints, in its order. Without `controller`, it is required for the two "
-        "array types, and for a trajectory controller that has joints off the chain.",
+        "The controller's own joints, in its order. Without `controller`, it is required for the "
+        "two array types, and for a trajectory controller that has joints off the chain.",
     )
 
 

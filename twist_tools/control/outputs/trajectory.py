@@ -2,9 +2,9 @@
 
 A motion from rest is handed over whole and without a stamp, so that no delay or clock matters.
 A change to a motion under way is a trajectory that repeats the one in force up to a knot that the
-controller has yet to reach. It is timed to arrive just where the reference then is. If it is late by
-some time, then under a speed scaling s it is ahead by (1 − s) times that if it has a stamp, as the
-controller counts its age unscaled, and behind by s times that if it has none. The lesser is taken.
+controller has yet to reach. It is timed to arrive just where the reference then is. Under a speed
+scaling s, one that is late by Δt is ahead by (1 − s) Δt if it has a stamp, as the controller counts
+its age unscaled, and behind by s Δt if it has none. The lesser is taken.
 
 The controller's state shows which trajectory is in force. A stream sends its next window only once
 the last is. If a change is overdue, the setpoint is put back to what is in force, and sent again.
