@@ -9,8 +9,10 @@ from support import jobs
 from support.collisions import CoalScene
 from support.driving import commands, limits_passed
 from support.robots import ARMS
-from twist_tools import Planner
+from twist_tools import Planner, Waypoint
 from twist_tools.control import ArmSettings, DriveSettings, Simulation
+
+SQUARE = (0.45, 0.0), (0.48, 0.0), (0.48, 0.03), (0.45, 0.03)
 
 
 def drive(name, limits, q_start, waypoints):
@@ -56,14 +58,11 @@ def report(quick):
     ]
     table("Seam", headings, [seam_row(name, v) for name in jobs.READY for v in (0.02, 0.1)])
     planner, rows = Planner(ARMS["ur5"].chain(), DriveSettings(**jobs.SEAM_LIMITS)), []
-    q, cycle = jobs.pick_and_place()
-    for count in (60, 600) if quick else (100, 1000, 10_000):
-        row = [f"{count:,}"]
-        for waypoints in jobs.seam(0.02, count), (cycle * count)[:count]:
-            fast = Planner(planner.chain, DriveSettings(**jobs.CYCLE_LIMITS))
+    corners = [Waypoint(jobs.down(x, y, 0.2), blend=0.005) for x, y in SQUARE]
+    for count in (100, 1000) if quick else (100, 1000, 10_000):
+        rows.append([f"{count:,}"])
+        for waypoints in jobs.seam(0.02, count), corners * (count // 4):
             began = time.process_time()
-            plan = (planner if waypoints[0].path == "free" else fast).plan(q, waypoints)
-            took = f"{time.process_time() - began:.2f} s"
-            row.append(took if plan.success else f"refused after {took}: {plan.message}")
-        rows.append(row)
-    table("Planning time", ["waypoints", "on the seam", "of repeated picks and places"], rows)
+            assert planner.plan(jobs.READY["ur5"], waypoints).success
+            rows[-1].append(f"{time.process_time() - began:.2f} s")
+    table("Planning time", ["waypoints", "on the seam", "blended corners of a square"], rows)

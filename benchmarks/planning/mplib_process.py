@@ -40,7 +40,7 @@ def toppra_duration(points, speeds, accelerations):
 
 def main():
     job = json.load(sys.stdin)
-    mplib.set_global_seed(0)
+    mplib.set_global_seed(1)
     arm = mplib.ArticulatedModel(job["urdf"], job["srdf"], convex=False)
     arm.set_move_group(job["tip"])
     times = [planning_time(arm, problem) for problem in job["problems"]]

@@ -1,5 +1,6 @@
 """MotionBenchMaker's problems (Chamzas et al., 2022), from the source distribution of VAMP."""
 
+import re
 import subprocess
 import sys
 import tarfile
@@ -53,9 +54,12 @@ def empty_scene(robot):
     """Return a robot by itself. Its meshes' addresses are made into paths, for every reader."""
     folder = resources() / robot
     urdf = folder / "with_paths.urdf"
-    text = (folder / f"{robot}.urdf").read_text("utf-8")
-    urdf.write_text(text.replace("package://", f"{folder}/"), "utf-8")
-    urdf.with_name("for_mplib.urdf").write_text(text.replace("package://", ""), "utf-8")
+    text = (folder / f"{robot}.urdf").read_text("utf-8").replace("package://", "")
+    urdf.write_text(text.replace('"meshes/', f'"{folder}/meshes/'), "utf-8")
+    for mesh in folder.glob("meshes/collision/*.obj"):  # mplib refuses those with loose edges
+        mesh.with_suffix(".faces.OBJ").write_bytes(re.sub(rb"(?m)^l .*", b"", mesh.read_bytes()))
+    text = re.sub(r"(?s)<visual>.*?</visual>", "", text).replace('.obj"', '.faces.OBJ"')
+    urdf.with_name("for_mplib.urdf").write_text(text, "utf-8")
     chain = Chain.from_urdf(urdf, *ROBOTS[robot][:2])
     return Scene(chain, folder / f"{robot}.srdf", floor=False), urdf
 

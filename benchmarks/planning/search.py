@@ -135,6 +135,9 @@ def measure(robot, every):
 
 
 def report(quick):
-    columns = [measure(robot, 7 if quick else 1) for robot in ROBOTS]
+    columns = []
+    for robot in ROBOTS:
+        columns.append(measure(robot, 7 if quick else 1))
+        progress(columns[-1])
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     table("Free motion", ["", *ROBOTS], rows)

@@ -17,7 +17,7 @@ VERSION_1 = f"""version: 1
 defaults: {{max_linear_speed: 0.2, free_axis: z, tool: {{xyz: [0, 0, 0.02]}}}}
 waypoints:
   - {{xyz: [0.4, 0.2, 0.1], rpy: [!degrees 180, 0, 0], path: free, blend: 5e-2}}
-  - {{xyz: [0.4, -0.2, 0.1], quat_xyzw: [1, 0, 0, 0], path: free, free_axis: , tool: }}
+  - {{xyz: [0.4, -0.2, 0.1], quat_xyzw: [1, 0, 0, 0], path: free, free_axis: null, tool: ~}}
   - {{xyz: [0.4, -0.2, 0.2], position_only: true, max_angular_speed: 0.5, speed_scale: 0.9}}
   - joints: [0, 0.5, 1, 0, 0.8, 0]
   - joints: {{{NAMED}}}
@@ -44,6 +44,7 @@ def test_version_1_is_read(tmp_path):
     [
         ("version: 2\nlegs: []", "reads version 1"),
         ("- xyz: [0, 0, 1]", "expected a line `waypoints:`"),
+        ("defaults:\n  max_linear_speed:", "line 2: max_linear_speed has no value"),
         ("waypoints:", "no waypoints"),
         ("waypoints:\n- xyz: [0, 0, 1]", "line 2: this waypoint needs rpy"),
         ("waypoints:\n- {xyz: [0, 0, 1], joints: [0]}", "either xyz"),

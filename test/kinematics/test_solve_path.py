@@ -19,6 +19,13 @@ def test_smooth_paths_are_finished_without_a_flip(name):
         assert abs(np.diff(path.q, axis=0)).max() < 0.5
 
 
+def test_a_seventh_joint_does_not_race_past_a_singularity():
+    chain = ARMS["xarm7"].chain()
+    truth = list(smooth_paths(chain, 312))[-1]
+    path = IKSolver(chain).solve_path(chain.pose(truth), truth[0])
+    assert path.success and abs(np.diff(path.q, axis=0)).max() <= 0.35
+
+
 def test_poses_far_apart_stay_on_the_seeds_branch():
     chain = ARMS["ur5"].chain()
     truth = READY["ur5"] + np.outer(np.arange(4), [1.5, 0.1, 0, 0, 0, -1.5])

@@ -183,6 +183,11 @@ def test_ten_thousand_waypoints_are_planned_and_one_more_is_refused():
         Planner(UR5, scene=SCENE).plan(START, [*waypoints, waypoints[0]])
 
 
+def test_a_start_in_degrees_is_named():
+    with pytest.raises(InvalidInputError, match="far outside its limits"):
+        Planner(UR5, scene=SCENE).plan(np.degrees(START), [Waypoint(joints=START)])
+
+
 def test_a_list_that_goes_nowhere_takes_no_time():
     here = Waypoint(UR5.pose(START), blend=0.1)
     assert planned([here, here, Waypoint(joints=START, blend=0.1), here]).duration < 0.5

@@ -1,6 +1,7 @@
 """From a goal to a plan: its legs, and then their timing."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from numbers import Integral
@@ -31,6 +32,9 @@ from twist_tools.planning.spline import Spline
 from twist_tools.planning.timing import check_duration
 from twist_tools.planning.waypoint import Waypoint
 from twist_tools.spatial import FloatArray
+
+FAR_OUTSIDE = 0.1  # rad past a limit, from which no plan starts
+HINT_SHARE = 0.05  # of a search's budget, for a refusal to learn whether free motion would do
 
 
 class Planner:
@@ -77,6 +81,9 @@ class Planner:
         It ends with the status `STOPPED` soon after `is_cancelled` returns true.
         """
         q = self.chain.configuration(q_start, "q_start")
+        if (room := self._limits.room(q)).min() < -FAR_OUTSIDE:
+            name, position = self.chain.joint_names[room.argmin()], q[room.argmin()]
+            raise InvalidInputError(f"q_start has {name!r} at {position:g}, far outside its limits")
         goal = Goal(self.chain, waypoints, position_tolerance, orientation_tolerance, speed_scale)
         return plan_goal(self._limits, q, goal, 0.0, self.scene, is_cancelled, self._max_samples)
 
@@ -130,6 +137,8 @@ def _plan_pose(problem: Problem, q_start: FloatArray, max_trim: float) -> Plan:
         return _timed(problem, legs)
     freely = copy.copy(problem)
     freely.waypoints = (replace(goal.waypoints[0], path="free"),)
+    if not goal.allow_reconfigure:
+        freely.max_samples = math.ceil(HINT_SHARE * problem.max_samples)
     try:
         legs = find_legs(freely, q_start)
     except RefusalError as error:
@@ -138,6 +147,12 @@ def _plan_pose(problem: Problem, q_start: FloatArray, max_trim: float) -> Plan:
             refusal.text = "the goal is out of reach, with or without allow_reconfigure"
         elif error.status == Status.COLLISION != refusal.status and error.is_final:
             refusal.status, refusal.text = error.status, error.text
+        elif error.status == Status.NOT_CONVERGED and not (
+            error.is_final or goal.allow_reconfigure
+        ):
+            refusal.text += (
+                "; a short search found no other way, and allow_reconfigure looks longer"
+            )
         else:
             is_unsolved = error.is_final and error.status == Status.NOT_CONVERGED
             cause = "no IK solution was found" if is_unsolved else error.text

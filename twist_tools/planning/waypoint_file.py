@@ -42,8 +42,11 @@ def read_waypoints(path: str | os.PathLike[str], chain: Chain) -> list[Waypoint]
 
 
 def _options(fields: dict[str, Entry]) -> dict[str, Any]:
-    """An option without a value is unset, whatever the defaults say."""
+    """An option that is `null` is unset, whatever the defaults say. One left blank is a slip."""
     given = {name: entry for name, entry in fields.items() if name in OPTIONS}
+    for entry in given.values():
+        if entry.is_empty and not entry.node.value:
+            raise entry.error(f"{entry.key} has no value; to unset it, write null")
     return {name: None if e.is_empty else OPTIONS[name](e) for name, e in given.items()}
 
 

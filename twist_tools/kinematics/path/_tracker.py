@@ -63,10 +63,12 @@ class Tracker:
     half_size: cython.double
     free_swing: cython.double
     swing_ratio: cython.double
+    flip: cython.double  # a joint's step between poses that are nearer than this themselves
     margin: cython.double
 
     def __init__(self, packed: bytes, goals: ArrayLike, size: float) -> None:
         self.packed, self.half_size, self.swing_ratio = packed, 0.5 * size, SWING_RATIO
+        self.flip = FREE_SWING
         setup = cython.cast(SolverSetupPointer, cython.cast(cython.p_char, packed))
         self.search.setup = setup
         poses = as_items(goals, "goals", 4, 4)
@@ -141,7 +143,8 @@ class Tracker:
                 return False
             else:
                 share *= 0.5
-        if self.swing(before, q) > self.free_swing + self.swing_ratio * extent:
+        swing = self.swing(before, q)
+        if swing > self.free_swing + self.swing_ratio * extent or swing > self.flip > extent:
             return False
         if self.is_paced and not self.keeps_pace(k):
             return False

@@ -29,6 +29,7 @@ Tube: Any = cython.struct(space=SpacePointer, points=cython.p_double, lever=Join
 TubePointer: Any = cython.typedef(cython.pointer(Tube))
 
 APPROACH = cython.declare(cython.double, 0.15)  # rad
+PROBE_STEP = cython.declare(cython.double, 0.25)  # rad between the points tried before a proof
 WIDEST_TUBE = cython.declare(cython.double, 0.03)  # m; a wider one is seldom clear
 
 
@@ -76,7 +77,25 @@ def point_clear(space: SpacePointer, q: cython.p_double) -> cython.bint:
 
 
 @kernel
+def probes_clear(space: SpacePointer, a: cython.p_double, b: cython.p_double) -> cython.bint:
+    """Try points of an edge, coarse to fine, which finds most contacts sooner than a proof."""
+    q = cython.declare(JointArray)
+    length = joint_distance(space, a, b)
+    parts: cython.int = 2
+    k: cython.int
+    while length > PROBE_STEP * parts:
+        for k in range(1, parts, 2):
+            point_between(space, a, b, cython.cast(cython.double, k) / parts, q)
+            if not point_clear(space, q):
+                return False
+        parts *= 2
+    return True
+
+
+@kernel
 def edge_clear(space: SpacePointer, a: cython.p_double, b: cython.p_double) -> cython.bint:
+    if not probes_clear(space, a, b):
+        return False
     head, tail = waived_share(space, a, b), waived_share(space, b, a)
     scene, waived = space.scene, Margin(0.0, 0.0)
     if head + tail >= 1.0:

@@ -25,8 +25,8 @@ EASING = (0.1, 0.3, 0.8)  # rad around a solution at a limit, in which to look f
 
 # The margins (m) that are tried in turn, each with its share of the budget.
 MARGINS = ((CLEARANCE, 0.05), (0.001, 0.15), (0.0, 0.8))
-STEP, DOMAIN = 1.0, 4.0  # rad: the longest edge of a tree, and the radius of a dynamic domain
-SHORTCUTS, LEAST_GAIN = 24, 0.01  # how many are drawn, and the share of the length worth a proof
+STEP, DOMAIN = 0.7, 3.0  # rad: the longest edge of a tree, and the radius of a dynamic domain
+SHORTCUTS, LEAST_GAIN = 24, 0.03  # how many are drawn, and the share of the length worth a proof
 BATCH = 128  # samples between two looks at whether the plan is cancelled
 
 
