@@ -47,7 +47,7 @@ def relays(kind, quick, route=NEAR, cpu_only=False, slowdown=1):
         runs = dict(
             zip(
                 names,
-                take_turns(loads, RATE / slowdown, 4 if quick else 10, 0.4 * slowdown),
+                take_turns(loads, RATE / slowdown, 4 if quick else 10),
                 strict=True,
             )
         )
@@ -73,9 +73,6 @@ def relays(kind, quick, route=NEAR, cpu_only=False, slowdown=1):
         rows.append(versus(f"latency, {name}", *times, "µs", 2))
     if rates:
         rows.append(versus("highest rate without loss", *rates, "Hz", 3, True))
-    rows.append(
-        [f"outputs lost at {RATE / slowdown:g} Hz", str(ours.lost), str(default.lost), "", ""]
-    )
     title = f"`{kind}`" + ", targets three to nine transforms away" * (route is FAR)
     table(title, ["measure", "ours", "baseline", "target", "ratio"], rows)
 

@@ -10,6 +10,7 @@ import numpy as np
 from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
+from benchmarks.tables import progress
 from support.twists import SECOND, transform
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
@@ -221,8 +222,25 @@ def four_inputs(groups):
 
 
 def take_turns(loads, rate, turns, seconds=0.4):
-    """Return a `Run` for each load. Short turns share out the drift of the machine's speed."""
-    rounds = [[load.run(rate, seconds) for load in loads] for _ in range(turns)]
+    """Return a `Run` for each load. Short turns share out the drift of the machine's speed.
+
+    A relay that falls behind leaves work undone, so its CPU reads too low. Its round is repeated.
+    """
+    rounds = []
+    for _ in range(4 * turns):
+        runs = []
+        for load in loads:
+            runs.append(run := load.run(rate, seconds))
+            if run.lost or np.median(run.latencies) > 1 / rate:
+                break
+        else:
+            rounds.append(runs)
+            if len(rounds) == turns:
+                break
+    if len(rounds) < turns:
+        progress(f"the relays kept up in only {len(rounds)} rounds; try --slowdown")
+    if not rounds:
+        sys.exit(1)
     return [
         Run(
             np.mean([run.cpu for run in runs]),
