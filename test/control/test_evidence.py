@@ -207,3 +207,57 @@ def test_the_modes_are_as_drawn_and_lead_to_idle_by_way_of_stopping():
     assert all(
         Mode.STOPPING in TRANSITIONS[mode] for mode in set(Mode) - {Mode.IDLE, Mode.STOPPING}
     )
+
+
+@pytest.mark.parametrize("command_type", ["trajectory", "position"])
+@pytest.mark.parametrize("is_goal", [True, False])
+def test_a_blocked_arm_that_is_stopped_is_not_left_pushing(command_type, is_goal):
+    simulation = simulate(DEMO, BENT, command_type)
+    driver = simulation.driver
+    if is_goal:
+        driver.move_to(down(0.4), 0.0)
+    for seconds, blocked in (0.5, False), (0.4, True):
+        simulation.arm.blocked[:] = blocked
+        simulation.run(seconds, lambda: is_goal or driver.jog(DOWN, simulation.now))
+    driver.stop()
+    simulation.run(2.0)
+    assert driver.state == "idle" and abs(simulation.arm.command - simulation.arm.q).max() < 1e-3
+
+
+@each_command_type
+@pytest.mark.parametrize("noise", [5e-4, 2e-3])
+def test_noise_does_not_hide_a_blocked_arm(command_type, noise):
+    simulation = simulate(DEMO, BENT, command_type, noise=noise)
+    motion = simulation.driver.move_to(down(0.4), 0.0)
+    simulation.run(0.6)
+    simulation.arm.blocked[:] = True
+    simulation.run(4.0)
+    assert motion.outcome.status == Status.TRACKING_ERROR
+
+
+@pytest.mark.parametrize(("hertz", "amplitude"), [(10, 2e-4), (5, 3e-4)])
+def test_a_vibrating_arm_is_at_rest(hertz, amplitude):
+    simulation = simulate(DEMO, BENT)
+    simulation.measure = lambda: simulation.arm.q + amplitude * np.sin(6.3 * hertz * simulation.now)
+    simulation.run(0.3)
+    assert simulation.move_to(down(0.05)).outcome.success
+
+
+def test_a_gap_in_the_states_does_not_let_the_arm_sag_anew():
+    simulation = simulate(DEMO, BENT, "position", sag=0.02)
+    assert simulation.move_to(down(0.01)).outcome.success
+    simulation.measure = lambda: None
+    simulation.run(0.3)
+    simulation.measure = simulation.arm.measure
+    simulation.run(0.2)
+    simulation.samples.clear()
+    assert simulation.move_to(down(0.01)).outcome.success and travel(simulation) < 1e-3
+
+
+def test_one_late_step_under_velocity_control_is_no_fault():
+    simulation = simulate(DEMO, BENT, "velocity", {"rate": 500})
+    motion = simulation.driver.move_to(down(0.4), 0.0)
+    simulation.run(0.6)
+    simulation.step(0.15)
+    simulation.run(3.0)
+    assert motion.outcome.success

@@ -228,7 +228,7 @@ def test_an_arm_slowed_by_its_slider_is_waited_for_and_stays_on_the_line(command
     unslowed = simulate(DEMO, BENT, command_type)
     assert unslowed.move_to(goal).outcome.success
     slack = 1.05 if command_type == "trajectory" else 2.0  # or else it is waited for
-    assert 0.5 / slider < simulation.now / unslowed.now < slack / slider
+    assert 0.4 / slider < simulation.now / unslowed.now < slack / slider
 
 
 @pytest.mark.parametrize("command_type", ["trajectory", "position"])

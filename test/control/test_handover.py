@@ -189,3 +189,41 @@ def test_a_trajectory_that_is_never_taken_is_a_fault():
     simulation.deliver = lambda message: None
     outcome = simulation.move_to(GOAL).outcome
     assert outcome.status == Status.NO_CONTROLLER and "has not taken" in outcome.message
+
+
+def test_a_gap_in_the_controllers_state_brakes_the_goal():
+    simulation = controller()
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.4)
+    state, simulation.controller_state = simulation.controller_state, lambda: None
+    simulation.run(0.3)
+    simulation.controller_state = state
+    simulation.run(1.0)
+    assert motion.outcome.status == Status.NO_CONTROLLER and motion.position_error > 0.15
+    assert largest_step(simulation) < 5e-4 and abs(simulation.arm.v).max() < 1e-6
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.4, np.inf])
+def test_a_silent_controller_may_get_its_goal_late_or_never(seconds):
+    simulation = controller("nothing")
+    deliver, simulation.deliver = simulation.deliver, lambda message: None
+    if seconds < np.inf:
+        delay_by(simulation, lambda: seconds)
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.1)
+    simulation.deliver = deliver if seconds == np.inf else simulation.deliver
+    simulation.run(4.0)
+    assert motion.outcome.status == (Status.SUCCESS if seconds < np.inf else Status.TRACKING_ERROR)
+    assert largest_step(simulation) < 5e-4
+
+
+def test_a_stop_that_a_silent_controller_never_gets_is_told_of_and_throws_nothing_back():
+    simulation = controller("nothing")
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.4)
+    deliver, simulation.deliver = simulation.deliver, lambda message: None
+    simulation.driver.stop()
+    simulation.run(0.1)
+    simulation.deliver = deliver
+    simulation.run(5.0)
+    assert motion.outcome.status == Status.TRACKING_ERROR and largest_step(simulation) < 5e-3

@@ -1,5 +1,7 @@
 """Whatever goes wrong in mid-motion, the arm is braked within its limits and then left alone."""
 
+from concurrent.futures import Future
+
 import numpy as np
 import pytest
 
@@ -221,3 +223,12 @@ def test_no_run_of_requests_passes_a_limit(command_type, name):
     simulation.run(1.5)
     assert driver.state == "idle" and all(motion.outcome for motion in motions)
     assert not limits_passed(simulation)
+
+
+def test_planning_that_raises_is_answered_and_disturbs_no_motion():
+    simulation, motion = at_full_speed("velocity")
+    failed = Future()
+    failed.set_exception(ZeroDivisionError())
+    simulation.driver._plan = lambda *_: failed
+    assert "ZeroDivisionError" in simulation.move_to(DEMO.pose(BENT)).outcome.message
+    assert_ends(simulation, motion, Status.SUCCESS, "arrived", within=3.0)

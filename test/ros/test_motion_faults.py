@@ -84,8 +84,9 @@ def test_a_signal_brakes_the_arm_and_answers_the_caller(start, probe, number, co
 
 def test_an_exception_that_recurs_still_lets_it_brake(start, probe):
     broken = (
-        "from twist_tools.cli.nodes import run; from twist_tools.control import goals\n"
-        "goals.GoalTracker.observe = lambda s, *_: 1 / 0 if s.handle.progress > 0.05 else None\n"
+        "from twist_tools.cli.nodes import run\n"
+        "from twist_tools.control.requests import tracker\n"
+        "tracker.GoalTracker.observe = lambda s, *_: 1 / 0 if s.handle.progress > 0.05 else None\n"
         "from twist_tools.ros.clik_server.loop_state import LoopState\n"
         "publish = LoopState._publish\n"
         "LoopState._publish = lambda s: 1 / 0 if s._driver.state == 'stopping' else publish(s)\n"

@@ -2,8 +2,8 @@
 
 from twist_tools.control.driver import Driver
 from twist_tools.control.evidence import ControllerState
-from twist_tools.control.goals import GoalHandle
 from twist_tools.control.modes import Mode
+from twist_tools.control.requests.goals import GoalHandle
 from twist_tools.control.settings import ArmSettings, DriveSettings
 from twist_tools.control.simulation import SimulatedArm, Simulation
 from twist_tools.planning import Outcome, Trajectory

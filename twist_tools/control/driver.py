@@ -1,7 +1,5 @@
 """Who may move the arm, and when it must stop."""
 
-import math
-from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future
 from dataclasses import fields, replace
@@ -10,14 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from twist_tools.control.collision_guard import CollisionGuard, SceneArgument
 from twist_tools.control.evidence import ControllerState, Judge, Start
 from twist_tools.control.evidence.judge import UNMOVED
 from twist_tools.control.execution import Execution
-from twist_tools.control.goals import GoalHandle, GoalTracker
 from twist_tools.control.joint_order import JointOrder
 from twist_tools.control.modes import GOALS, STREAMS, TRANSITIONS, Mode
 from twist_tools.control.outputs import OUTPUTS, Message
+from twist_tools.control.requests.collision_guard import CollisionGuard, SceneArgument
+from twist_tools.control.requests.goals import GoalHandle, GoalQueue
+from twist_tools.control.requests.stream_gate import StreamGate
+from twist_tools.control.requests.tracker import GoalTracker
 from twist_tools.control.servo import Servo
 from twist_tools.control.settings import DriveSettings
 from twist_tools.control.step_clock import StepClock
@@ -27,9 +27,7 @@ from twist_tools.kinematics._forward import checked_pose, checked_vector
 from twist_tools.planning import Goal, Limits, LimitSettings, Outcome, Plan, Waypoint, plan_goal
 from twist_tools.spatial import FloatArray
 
-RELEASE_TIME = 0.5  # after a stop, a stream must pause this long (s)
 REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
-MAX_QUEUED = 50  # goals that wait to be planned
 
 STOP = Outcome(Status.STOPPED, "stopped on request")
 CANCELLED = Outcome(Status.STOPPED, "cancelled")
@@ -67,10 +65,8 @@ class Driver:
         """Returns why nothing may start now, for causes that only the caller knows."""
         self._mode = Mode.IDLE
         self._planner = planner
-        self._queue: deque[GoalHandle] = deque()  # the first is being planned
+        self._queue, self._gate = GoalQueue(self._note_refused), StreamGate()
         self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
-        self._heard = -math.inf  # when a stream last asked for motion
-        self._locked_out = False
         self._outdated: Execution | None = None  # one that began before the last `adjust`
         self.configure(DriveSettings.or_default(settings))
 
@@ -83,7 +79,7 @@ class Driver:
         self.judge = Judge(self.chain, self.order, settings)
         self._output_type = OUTPUTS[settings.command_type]
         self._clock = StepClock(settings, self._output_type.needs_every_step)
-        self._plan_anew()
+        self._queue.plan_anew(self.chain)
 
     def adjust(self, chain: Chain | None = None, **limits: Any) -> None:
         """Take the same chain with another tool, or other values for fields of `LimitSettings`.
@@ -96,12 +92,7 @@ class Driver:
             raise InvalidInputError(f"{chain} is not this driver's chain with another tool")
         self.settings, self.chain = replace(self.settings, **limits), chain or self.chain
         self.limits, self._outdated = Limits(self.chain, self.settings), self.execution
-        self._plan_anew()
-
-    def _plan_anew(self) -> None:
-        for handle in self._queue:
-            handle.plan = handle.planning = None
-            handle.goal.chain = self.chain
+        self._queue.plan_anew(self.chain)
 
     @property
     def state(self) -> Mode:
@@ -209,9 +200,7 @@ class Driver:
         if as_flag(plan_only, "plan_only"):
             return self._plan_only(handle, handle.requested)
         self._tell_time(now := handle.requested)
-        self._queue.append(handle)
-        if len(self._queue) > MAX_QUEUED:
-            self._refuse(self._queue[1], Outcome(Status.PREEMPTED, "newer goals crowded it out"))
+        self._queue.add(handle)
         self._serve_goals(now)
         return handle
 
@@ -261,15 +250,14 @@ class Driver:
         if self._mode == kind:
             self.stop(refusal)
         elif self._mode not in STREAMS:
-            self._heard = now
-            if not self._locked_out:  # or else what stopped the arm would go untold
+            self._gate.heard = now
+            if not self._gate.is_locked:  # or else what stopped the arm would go untold
                 self.last = refusal
 
     def stop(self, outcome: Outcome = STOP) -> None:
         """Brake and hold, and refuse the goals that wait. A stream must then pause."""
-        self._locked_out, self._heard = True, self._clock.now
-        while self._queue:
-            self._refuse(self._queue[0], outcome)
+        self._gate.lock(self._clock.now)
+        self._queue.refuse_all(outcome)
         self._end(outcome)
 
     def cancel(self, handle: GoalHandle) -> None:
@@ -277,17 +265,19 @@ class Driver:
         tracker = self.execution and self.execution.tracker
         if handle.is_plan_only:
             handle.outcome = handle.outcome or CANCELLED
-        elif handle in self._queue:
-            self._refuse(handle, CANCELLED)
+        elif handle in self._queue.waiting:
+            self._queue.refuse(handle, CANCELLED)
         elif tracker and tracker.handle is handle:
             self._end(CANCELLED)
 
     def fail(self, fault: Outcome) -> None:
         """Stop on a fault, and refuse to move again until the arm is at rest."""
         if self.execution and not self.fault:
-            self.fault, behind = fault, self.execution.tracking.speed_scale < 1.0
+            self.fault, was_stopping = fault, self._mode is Mode.STOPPING
             self.stop(fault)
-            self.execution.distrust(retreat=behind and fault.status == Status.TRACKING_ERROR)
+            self.execution.distrust()
+            if was_stopping and fault.status in (Status.TRACKING_ERROR, Status.NO_CONTROLLER):
+                self.restate_fault(fault)  # the stop has not gone as it should
 
     def lose_controller(self, fault: Outcome) -> None:
         """Command no more, because the controller has refused, given up or gone.
@@ -320,20 +310,19 @@ class Driver:
 
     def _tell_time(self, now: float) -> None:
         if jump := self._clock.tell(now):
-            self._heard = now
+            self._gate.heard = now
             self.judge.controller.forget_clock()
             fault = Outcome(Status.STOPPED, f"time jumped by {jump:+.3f} s")
             if self.execution:
                 self.execution.output.advance(now, max(jump, 0.0) * self._clock.jumps_pass)
-            self.fail(fault) if self.execution else self.stop(fault) if self._queue else None
+            self.fail(fault)
+            self._queue.refuse_all(fault)
 
     def _supervise(self, execution: Execution, now: float) -> None:
         fault = execution.output.fault or self.judge.silence(now)
-        if fault and fault.status == Status.NO_CONTROLLER:
-            execution.output.fault = fault
         if fault := fault or self._clock.fault() or self.judge.tracking_fault():
             self.fail(fault)
-        elif self._mode in STREAMS and now - self._heard > self.settings.stream_timeout:
+        elif self._mode in STREAMS and now - self._gate.heard > self.settings.stream_timeout:
             self._end(SILENCE)
         elif execution.tracker and (fault := self._guard.supervise(execution.tracker.handle)):
             self.fail(fault)
@@ -348,15 +337,7 @@ class Driver:
 
     def _serve_goals(self, now: float) -> None:
         """Take the waiting goals in turn, each as far as it can go now."""
-        while self._queue:
-            handle = self._queue[0]
-            if handle.planning and not handle.planning.done():
-                return
-            if handle.planning:
-                handle.plan = plan = handle.planning.result()
-                if not plan.success:
-                    self._refuse(handle, Outcome(plan.status, plan.message))
-                    continue
+        while handle := self._queue.first():
             refusal = self._refusal(now, is_stream=False)
             if not refusal and self._mode in STREAMS:
                 refusal = Outcome(Status.PREEMPTED, "a stream is driving the arm; stop it first")
@@ -366,12 +347,12 @@ class Driver:
                     return
             start = refusal or (None if self.execution else self.judge.start(now))
             if isinstance(start, Outcome):
-                self._refuse(handle, start)
+                self._queue.refuse(handle, start)
             elif handle.plan and self.execution and self.execution is self._outdated:
                 self._end(Outcome(Status.PREEMPTED, "a new goal took over"))
                 return
             elif handle.plan:
-                self._accept(self._queue.popleft(), start, now)
+                self._accept(self._queue.pop(), start, now)
             else:
                 handle.planning = self._plan(*self._planning_start(start), handle)
 
@@ -415,14 +396,8 @@ class Driver:
         self._tell_time(now)
         if self._mode in STREAMS and self._mode is not kind:
             return Outcome(Status.PREEMPTED, f"the arm is {self._mode} for the other stream")
-        if stamp is not None and not abs(now - stamp) <= self.settings.max_command_age:
-            age = f"the message's stamp is {stamp - now:+.3f} s from now, past max_command_age"
-            return Outcome(Status.INVALID_REQUEST, age)
-        self._locked_out &= now - self._heard < RELEASE_TIME
-        self._heard = now
-        if self._locked_out:
-            pause = f"after a stop, a stream must be silent for {RELEASE_TIME:g} s"
-            return Outcome(Status.STOPPED, pause)
+        if refusal := self._gate.refusal(now, stamp, self.settings.max_command_age):
+            return refusal
         if self.execution and self.execution.servo:
             aim(self.execution.servo)
             return None
@@ -459,7 +434,10 @@ class Driver:
         self.last = outcome
         if execution.tracker:
             self._ending = (execution.tracker.handle, outcome)
-        execution.slow_down() if outcome is SILENCE else execution.brake()
+        if outcome is SILENCE:
+            execution.slow_down()
+        else:
+            execution.brake()
 
     def _let_go(self, hold: FloatArray | None) -> None:
         self._enter(Mode.IDLE)
@@ -469,17 +447,10 @@ class Driver:
 
     def _tell_caller(self) -> None:
         if self._ending:
-            self._conclude(*self._ending)
+            handle, outcome = self._ending
+            handle.conclude(outcome, self.judge.positions)
             self._ending = None
 
-    def _refuse(self, handle: GoalHandle, refusal: Outcome) -> None:
-        self._queue.remove(handle)
+    def _note_refused(self, handle: GoalHandle, refusal: Outcome) -> None:
         self.last = refusal
-        self._conclude(handle, refusal)
-
-    def _conclude(self, handle: GoalHandle, outcome: Outcome) -> None:
-        if self.judge.positions is not None:
-            handle.q = self.judge.positions[: self.chain.dof]
-            errors = handle.goal.errors(handle.q)
-            handle.position_error, handle.orientation_error = errors
-        handle.outcome = outcome
+        handle.conclude(refusal, self.judge.positions)

@@ -3,14 +3,16 @@
 import math
 
 from twist_tools.control.evidence import Judge
-from twist_tools.control.goals import GoalTracker
+from twist_tools.control.evidence.judge import VIBRATION
 from twist_tools.control.outputs import Message, Output
+from twist_tools.control.requests.tracker import GoalTracker
 from twist_tools.control.servo import Servo
 from twist_tools.planning import Outcome
 from twist_tools.planning.limits import KNOT_INTERVAL
 
 FINAL_HOLD = 0.05  # s for which a forward controller's last command is repeated, in case of loss
 REASON_TIME = 0.15  # s that a controller which has left the trajectory is given to say why
+STRICT_TIME = 1.5  # s for which an arm must stand wholly still to count as stopped
 REST_TIMEOUT = 3.0  # s after the command's end at which the driver lets go of an arm that moves on
 
 
@@ -23,7 +25,7 @@ class Execution:
         self.servo: Servo | None = None
         self.stepped = now
         self._judge, self._arm_lag = judge, arm_lag
-        self._retreats = False
+        self._may_retreat = True
         self._quiet_for = 0.0  # since the output finished, or the controller left it
         self._steered = -math.inf
         output.advance(now, 0.0)
@@ -31,6 +33,7 @@ class Execution:
     def take_over(self, tracker: GoalTracker | None = None, servo: Servo | None = None) -> None:
         self.tracker, self.servo, self._steered = tracker, servo, -math.inf
         self.output.feedback, self._quiet_for = True, 0.0
+        self._may_retreat = True
 
     def step(self, now: float, dt: float) -> Outcome | None:
         """Bring the setpoint up to `now`. Return a goal's outcome, if it has come to one."""
@@ -41,10 +44,11 @@ class Execution:
             outcome = self.tracker.step(dt)
         elif self.servo and (knots := output.stream_span()):
             self._steer(self.servo, *knots, self.tracking.speed_scale)
-        elif not self.servo and output.finished:
-            if self._retreats:
-                output.setpoint.move_to(self.tracking.stuck_positions())
-            output.feedback = self._retreats = False
+        elif not self.servo:
+            output.feedback &= not output.finished
+            if self._is_pushing(now) and output.can_retreat and not self._judge.unrest():
+                output.retreat(self.tracking.stuck_positions())
+                self._may_retreat = False
         self._quiet_for = self._quiet_for + dt if output.finished or output.fault else 0.0
         return outcome
 
@@ -67,22 +71,28 @@ class Execution:
         self.tracker = self.servo = None
         self.output.brake()
 
-    def distrust(self, retreat: bool) -> None:
-        """Use the joint states no more, except to take the command back to a blocked arm."""
+    def distrust(self) -> None:
+        """Let the joint states correct the commands no more."""
         self.output.feedback = False
-        self._retreats = retreat and self.output.holds_position
 
     def is_over(self, now: float) -> bool:
         """Tell whether the command has ended, and the arm has come to rest as far as is known."""
         wait = REASON_TIME if self.output.fault else max(FINAL_HOLD, self._arm_lag)
         if self._quiet_for < wait - 1e-9 or not (self.output.finished or self.output.fault):
             return False
-        if self._retreats and not self.output.fault:
+        if self._is_pushing(now) and self._quiet_for <= REST_TIMEOUT:
             return False
         if self._judge.state_fault(now) or (self.output.fault and self._judge.other_client(now)):
             return True
+        vibration = 0.0 if self._quiet_for < STRICT_TIME else VIBRATION
         still = self.output.fault or not self.output.feedback
-        return bool(still) and (self._quiet_for > REST_TIMEOUT or not self._judge.unrest())
+        return bool(still) and (self._quiet_for > REST_TIMEOUT or not self._judge.unrest(vibration))
+
+    def _is_pushing(self, now: float) -> bool:
+        """Tell whether the command is far from the arm, which would leap to it if it were freed."""
+        output = self.output
+        can_act = self._may_retreat and output.holds_position and not output.fault
+        return can_act and self.tracking.is_behind and not self._judge.state_fault(now)
 
     def _steer(self, servo: Servo, start: int, end: int, scale: float | None) -> None:
         """Steer up to the knot `end` at a share of the desired twist; without one, to rest."""

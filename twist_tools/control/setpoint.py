@@ -63,7 +63,7 @@ class Setpoint:
         self.q, self.v = np.zeros(self.joints.dof), np.zeros(self.joints.dof)
         self.position, self.velocity = numbers_in(self.q), numbers_in(self.v)
         self.window = limits.window
-        self.load(np.array([q]), -self.window - 1)
+        self.stand_at(q, 0)
 
     @property
     def rest_knot(self) -> int:
@@ -166,7 +166,11 @@ class Setpoint:
     def halt(self, knot: float) -> None:
         """Stand from a knot on: the controller has come to a standstill there."""
         self.cursor = PathCursor(min(self.cursor.place, self.path.count - 1), 0.0)
-        self.load(self.state(knot)[:1], int(knot) - self.window - 1)
+        self.stand_at(self.state(knot)[0], int(knot))
+
+    def stand_at(self, q: FloatArray, knot: int) -> None:
+        """Start anew, at rest at a knot. This is a step, unless the arm stands there already."""
+        self.load(np.array([q]), knot - self.window - 1)
 
     def steer_from(self, knot: cython.Py_ssize_t) -> bool:
         """Drop the stop after `steered`, or after a later knot that can no longer change.

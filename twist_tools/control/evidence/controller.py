@@ -8,6 +8,7 @@ from typing import NamedTuple
 from twist_tools.spatial import FloatArray
 
 CLOCK_SAMPLES = 256
+USUAL_DELAY = 0.01  # s at most, until it has been measured
 CLOCK_STEP = 0.05  # s by which a stamp must fall behind the last for the clock to have been set
 
 
@@ -63,13 +64,13 @@ class ControllerFeed:
 
     @property
     def cycle(self) -> float:
-        """The controller's period (s), as far as it is known."""
+        """The period of the controller's states (s), as far as it is known."""
         return min(self._cycles, default=0.0)
 
     @property
     def delay(self) -> float:
         """The usual time (s) from sending a trajectory to the cycle that first samples it."""
-        return median(self._delays) if self._delays else self.cycle
+        return median(self._delays) if self._delays else min(self.cycle, USUAL_DELAY)
 
     def note_delay(self, seconds: float) -> None:
         self._delays.append(max(0.0, seconds))

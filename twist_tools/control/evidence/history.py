@@ -98,16 +98,19 @@ class History:
     def is_enough(self) -> bool:
         return self.window() > 0
 
-    def moving_joint(self) -> int:
-        """Return a joint that is not at rest over the window and over its newer half, or −1."""
+    def moving_joint(self, vibration: float) -> int:
+        """Return a joint that is not at rest over the window and over its newer half, or −1.
+
+        A trend that adds up to less than `vibration` (rad) does not count.
+        """
         count = self.window()
         for i in range(self.width):
-            if self.moves(i, count) or self.moves(i, max(3, count // 2)):
+            if self.moves(i, count, vibration) or self.moves(i, max(3, count // 2), vibration):
                 return i
         return -1
 
     @kernel
-    def moves(self, i: cython.int, count: cython.Py_ssize_t) -> cython.bint:
+    def moves(self, i: cython.int, count: cython.Py_ssize_t, vibration: float) -> cython.bint:
         """Fit a line by least squares, and test its slope at four standard errors."""
         newest = self.back(0)
         st, sx, stt, stx, sxx = 0.0, 0.0, 0.0, 0.0, 0.0
@@ -122,10 +125,18 @@ class History:
             return False
         slope = stx / stt
         variance = max(0.0, sxx - slope * stx) / (count - 2)
-        return fabs(slope) > REST_SPEED + 4.0 * sqrt(variance / stt)
+        floor = max(REST_SPEED, vibration / (newest[0] - self.back(count - 1)[0]))
+        return fabs(slope) > floor + 4.0 * sqrt(variance / stt)
 
     def median(self) -> FloatArray:
         """Return each joint's median over the window."""
+        ordered = np.sort(self.recent(), axis=0)
+        return ordered[len(ordered) // 2]
+
+    def noise(self) -> float:
+        """Return the largest standard deviation of any joint over the window, in rad."""
+        return float((self.recent().std(axis=0) / self.table[0]).max())
+
+    def recent(self) -> FloatArray:
         ages = np.arange(max(1, self.window()))
-        ordered = np.sort(self.rows.array[(self.count - 1 - ages) % CAPACITY, 1:], axis=0)
-        return ordered[len(ages) // 2]
+        return self.rows.array[(self.count - 1 - ages) % CAPACITY, 1:]

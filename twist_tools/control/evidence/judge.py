@@ -19,6 +19,7 @@ CONFIRM_TIME = 0.02  # s for which a fault must last: after a late step, states 
 STALL_TIME = 1.0  # s without headway after which the arm counts as blocked
 BUSY_TIME = 0.1  # s for which the controller's reference must have stood still
 UNMOVED = 2e-3  # rad; a joint this near to where it was left is still held by our command
+VIBRATION = 1e-3  # rad from peak to peak that an arm at rest may have
 OVERRUN = 0.1  # rad outside its limit from which a joint may still move back in
 
 
@@ -47,8 +48,6 @@ class Judge:
 
     def observe(self, positions: FloatArray, now: float) -> bool:
         """Take the measured positions, and return whether they are believed."""
-        if self._is_stale(self._received, now):  # the arm may have been restarted
-            self._left = None
         if now < self._received:
             self._history.clear()
             self._doubted = min(self._doubted, now)
@@ -90,11 +89,11 @@ class Judge:
             return self.state_fault(now)
         return Outcome(Status.NO_CONTROLLER, "the controller no longer reports its state")
 
-    def unrest(self) -> Outcome | None:
+    def unrest(self, vibration: float = VIBRATION) -> Outcome | None:
         """Return why the arm is not known to be at rest, if so."""
         if not self._history.is_enough:
             return Outcome(Status.NO_JOINT_STATE, "too few joint states have come to trust them")
-        if (i := self._history.moving_joint()) >= 0:
+        if (i := self._history.moving_joint(vibration)) >= 0:
             name = self._order.state_names[i]
             return Outcome(Status.ARM_BUSY, f"joint {name!r} is being moved by something else")
         return None
@@ -117,7 +116,7 @@ class Judge:
             hold = state.positions[self._order.to_state]
             turns = self._order.continuous * np.round((hold - measured) / math.tau)
             measured = measured + math.tau * turns
-            apart = abs(hold - measured) / units
+            apart = (abs(hold - measured) / units)[: chain.dof]  # a gripper's may be squeezing
             if apart[i := apart.argmax()] > self._settings.max_lead + self._settings.max_trim:
                 return Outcome(
                     Status.TRACKING_ERROR,
@@ -128,8 +127,9 @@ class Judge:
             return Outcome(Status.NO_CONTROLLER, "the controller no longer reports its state")
         elif left := self._left:
             # To command the measured position of a joint that has not moved would let it sag anew.
-            moved = abs(measured - left.measured) > UNMOVED * units
-            moved |= abs(measured - left.hold) > (self._settings.max_trim + UNMOVED) * units
+            unmoved = UNMOVED + 4.0 * self._history.noise()
+            moved = abs(measured - left.measured) > unmoved * units
+            moved |= abs(measured - left.hold) > (self._settings.max_trim + unmoved) * units
             hold = np.where(moved, measured, left.hold)
             self._left = Start(np.where(moved, np.inf, left.measured), left.hold)
         q = measured[: chain.dof]
@@ -146,7 +146,12 @@ class Judge:
         """Start to compare the arm with a command."""
         settings, self._left, self._stale_since = self._settings, None, math.inf
         self.tracking = Tracking(
-            limits, q, settings.arm_lag, settings.max_lead, settings.max_tracking_error
+            limits,
+            q,
+            settings.arm_lag,
+            settings.max_lead,
+            settings.max_tracking_error,
+            self._history.noise(),
         )
         return self.tracking
 

@@ -14,8 +14,9 @@ from twist_tools.spatial.types import FloatArray
 
 RECOVERY = cython.declare(cython.double, 0.7)  # 1/s at which the speed scale may rise
 HEADWAY = cython.declare(cython.double, 0.003)  # rad that count as movement
-RESPONSE = cython.declare(cython.double, 0.001)  # rad that count as a response to a velocity
+RESPONSE = cython.declare(cython.double, 0.002)  # rad that count as a response to a velocity
 FEEDBACK_GAIN = cython.declare(cython.double, 10.0)  # 1/s
+NOISE_SPAN = cython.declare(cython.double, 8.0)  # standard deviations between two samples, at most
 EARLY = cython.declare(cython.double, -0.25)  # share of the lag by which the arm may seem ahead
 
 
@@ -46,6 +47,7 @@ class Tracking:
     lag: cython.double
     max_lead: cython.double
     max_error: cython.double
+    scatter: cython.double
     behind_since: cython.double
     lost_since: cython.double
     stall_error: cython.double
@@ -61,18 +63,30 @@ class Tracking:
     wraps: JointIntegers
 
     def __init__(
-        self, limits: Limits, q: FloatArray, lag: float, max_lead: float, max_error: float
+        self,
+        limits: Limits,
+        q: FloatArray,
+        lag: float,
+        max_lead: float,
+        max_error: float,
+        noise: float,
     ) -> None:
-        """Start with the arm at rest at q."""
+        """Start with the arm at rest at q. `noise` is its states' standard deviation (rad)."""
         self.limits, self.joints = limits, joints_in(limits)
         self.lag, self.max_lead, self.max_error = max(lag, 1e-3), max_lead, max_error
         self.measured, self.errors = q.copy(), np.zeros(len(q))
         self.positions, self.gaps = numbers_in(self.measured), numbers_in(self.errors)
+        self.scatter = NOISE_SPAN * noise
         self.speed_scale, self.deaf_joint = 1.0, -1
         self.behind_since = self.lost_since = INFINITY
         for i in range(self.joints.dof):
             self.command[i] = self.lagged[i] = self.trusted[i] = self.anchor[i] = q[i]
             self.wraps[i] = limits.chain.continuous[i]
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the error is so near to `max_lead` that the command all but waits."""
+        return self.worst > 0.8 * self.max_lead
 
     def observe(self, positions: FloatArray, now: float, since_step: float) -> None:
         """Take positions that came `since_step` seconds after the last step.
@@ -102,7 +116,10 @@ class Tracking:
             if error > self.worst:
                 self.worst, self.worst_joint = error, i
             in_transit = 0.5 * joints.acceleration[i] * self.lag * self.lag
-            if fabs(self.positions[i] - self.anchor[i]) > RESPONSE * joints.unit[i]:
+            if (
+                fabs(self.positions[i] - self.anchor[i])
+                > (RESPONSE + self.scatter) * joints.unit[i]
+            ):
                 self.anchor[i], self.unanswered[i] = self.positions[i], 0.0
             elif fabs(self.unanswered[i]) > self.max_lead * joints.unit[i] + in_transit:
                 self.deaf_joint = i
@@ -126,8 +143,8 @@ class Tracking:
         self.speed_scale = max(0.0, min(1.0, 1.5 * slack, self.speed_scale + RECOVERY * dt))
         self.stalled_for += dt
         self.stall_travel += travel
-        self.stall_error = max(self.stall_error, self.worst)
-        if slack > 0.2 or max(self.stall_travel, self.stall_error - self.worst) > HEADWAY:
+        closer = self.stall_error - self.worst - self.scatter
+        if not self.is_behind or max(self.stall_travel, closer) > HEADWAY:
             self.stalled_for, self.stall_travel, self.stall_error = 0.0, 0.0, self.worst
 
     def note_velocities(self, velocities: FloatArray, dt: float) -> None:

@@ -98,6 +98,14 @@ class Output(ABC):
         """Note that the setpoint now ends in a stop, which nothing is to follow."""
         self.setpoint.leave_path()
 
+    @property
+    def can_retreat(self) -> bool:
+        return self.finished and self.holds_position
+
+    def retreat(self, q: FloatArray) -> None:
+        """Take the command back to where the arm stands."""
+        self.setpoint.move_to(q)
+
     def observe_controller(self, state: ControllerState) -> None:  # noqa: B027
         """Take the controller's state, if it is of use."""
 

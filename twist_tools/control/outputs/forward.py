@@ -89,7 +89,7 @@ class VelocityOutput(ForwardOutput):
         return super().finished and (self.feedback or not self._velocities.any())
 
     def advance(self, now: float, dt: float) -> None:
-        self.tracking.note_velocities(self._velocities, dt)
+        self.tracking.note_velocities(self._velocities, min(dt, 2.5 * self._period))
         self.knot += dt / KNOT_INTERVAL
         self._sum_knot += (dt if dt <= self._grace else self._period) / KNOT_INTERVAL
 

@@ -23,6 +23,7 @@ from twist_tools.kinematics import Status
 from twist_tools.planning import Limits, Outcome, Trajectory
 from twist_tools.planning.limits import KNOT_INTERVAL
 from twist_tools.planning.timing import MAX_DURATION
+from twist_tools.spatial import FloatArray
 
 HISTORY = 0.1  # s of a stamped trajectory that lie in the past, for a clock that is behind
 TAKE_TIMEOUT = 2.0  # s within which the controller must take a trajectory
@@ -30,6 +31,7 @@ PACE_TIME = 0.02  # s over which the controller's speed scaling is averaged
 WINDOW_TRAVEL = 0.004  # rad between a stream's windows: the most that a late one is off by
 MAX_LOOKAHEAD = 0.5  # s
 BEHIND_TIME = 0.05  # s for which the arm must be `max_lead` behind for a goal to wait
+WRITE_AHEAD = 0.002  # s by which a controller writes ahead of its reference, at most a cycle
 SHORT = 100  # points up to which a trajectory's delay is typical
 
 TAKEN_OVER = Outcome(
@@ -81,6 +83,9 @@ class TrajectoryOutput(Output):
         if self.fault:
             return
         fix = self._fix
+        if fix and state.time < fix.time:  # its clock has been set back
+            for handover in (*self._recent, self._in_force):
+                handover.after = -math.inf
         dt = max(0.0, state.time - fix.time) if fix else 0.0
         here, most = self._fix_knot, dt / KNOT_INTERVAL
         for handover in (*reversed(self._recent), self._in_force):
@@ -117,6 +122,8 @@ class TrajectoryOutput(Output):
         self._now, self._clock = now, self._feed.clock(now)
         if self._fix:
             self.knot, dt = self._fix_knot, max(0.0, self._clock - self._fix.time)
+        elif self._is_blind_and_behind() and self._in_force.trajectory.is_from_rest:
+            dt = 0.0  # it may have come late, or be played slowly: only the arm can tell
         self.knot += self.pace * dt / KNOT_INTERVAL
         self.knot = min(self.knot + 1e-6, self._in_force.setpoint.rest_knot)
         if now - self._waiting_since > TAKE_TIMEOUT:
@@ -155,7 +162,7 @@ class TrajectoryOutput(Output):
         self._is_braking = False
         if not self.finished:
             self._rested = self._now
-            if tracking.behind_for > BEHIND_TIME and not setpoint.path_is_left:
+            if self._fix and tracking.behind_for > BEHIND_TIME and not setpoint.path_is_left:
                 left = (setpoint.last - self.knot) * KNOT_INTERVAL
                 self._scale = 0.5 if 2 * left < MAX_DURATION else 1.0
                 self._margin = GRACE
@@ -170,6 +177,18 @@ class TrajectoryOutput(Output):
         super().note_stop()
         self._is_braking, self._margin = True, GRACE
 
+    def retreat(self, q: FloatArray) -> None:
+        """An unknown reference cannot be led back, so the arm's own place replaces it."""
+        if self._feed.state:
+            super().retreat(q)
+        elif (q == self.tracking.measured).all():  # or else the arm has gone on, and is not pushed
+            self.setpoint.stand_at(q, int(self.knot))
+            self._in_force.setpoint.restore(self.setpoint)
+
+    @property
+    def can_retreat(self) -> bool:
+        return self.finished or not self._feed.state
+
     def note_accepted(self) -> None:
         if not self._feed.state and self._in_force.trajectory.is_from_rest:
             self.knot = self._in_force.zero_knot
@@ -183,9 +202,9 @@ class TrajectoryOutput(Output):
         if self.fault or not (is_changed or self._in_force is self._recent[-1]):
             return None
         if self._is_braking and self.pace == 0.0 and not self._is_at_rest():
-            # A paused controller would brake only when it is resumed. It writes a cycle ahead.
+            # A paused controller would brake only when it is resumed.
             setpoint.restore(self._in_force.setpoint)
-            setpoint.halt(self.knot + self._feed.cycle / KNOT_INTERVAL)
+            setpoint.halt(self.knot + min(self._feed.cycle, WRITE_AHEAD) / KNOT_INTERVAL)
             setpoint.leave_path()
             return self._hand_over(setpoint.rest_knot, setpoint.rest_knot, None)
         if not is_changed:
@@ -227,6 +246,9 @@ class TrajectoryOutput(Output):
             self._for_controller(chain.accelerations),
             start,
         )
+
+    def _is_blind_and_behind(self) -> bool:
+        return not self._feed.state and self.tracking.worst > self._settings.max_lead
 
     def _is_at_rest(self) -> bool:
         return self.knot >= self._in_force.setpoint.rest_knot

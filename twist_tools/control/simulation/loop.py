@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from twist_tools.control.collision_guard import SceneArgument
 from twist_tools.control.driver import Driver
 from twist_tools.control.evidence import ControllerState
-from twist_tools.control.goals import GoalHandle
 from twist_tools.control.outputs import Message
+from twist_tools.control.requests.collision_guard import SceneArgument
+from twist_tools.control.requests.goals import GoalHandle
 from twist_tools.control.settings import ArmSettings, DriveSettings
 from twist_tools.control.simulation.arm import SimulatedArm
 from twist_tools.kinematics import Chain

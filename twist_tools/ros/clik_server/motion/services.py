@@ -18,7 +18,8 @@ from twist_tools_msgs.action import FollowWaypoints, ReachPose
 from twist_tools_msgs.srv import MoveThrough, MoveToPose
 
 from twist_tools.control import GoalHandle, Mode, Outcome
-from twist_tools.control.driver import CANCELLED, MAX_QUEUED, STOP
+from twist_tools.control.driver import CANCELLED, STOP
+from twist_tools.control.requests.goals import MAX_QUEUED
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.control_loop import ControlLoop

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from twist_tools.collision import Scene, Snapshot
-from twist_tools.control.goals import GoalHandle
+from twist_tools.control.requests.goals import GoalHandle
 from twist_tools.errors import GeometryError
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning import Outcome, Plan

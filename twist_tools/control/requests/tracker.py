@@ -1,4 +1,4 @@
-"""A goal from its request to its outcome."""
+"""Taking the arm along an accepted goal's plan."""
 
 import math
 from collections.abc import Callable
@@ -8,9 +8,10 @@ import numpy as np
 
 from twist_tools.control.evidence import Judge
 from twist_tools.control.outputs import Output
+from twist_tools.control.requests.goals import GoalHandle
 from twist_tools.control.settings import DriveSettings
 from twist_tools.kinematics import Status
-from twist_tools.planning import Goal, Limits, Outcome, Plan
+from twist_tools.planning import Limits, Outcome, Plan
 from twist_tools.planning.goal import span
 from twist_tools.spatial import FloatArray
 
@@ -18,35 +19,7 @@ TRIM_TIME = 3.0  # s for which the arm may come no closer to its goal
 PROGRESS = 0.9  # the share of its error that it must get below, to count as closer
 RESPONSE_TIME = 0.2  # s, beyond `arm_lag`, that the arm is given to respond before it is trimmed
 
-Planning = Callable[[Limits, FloatArray, "GoalHandle"], "Future[Plan]"]
-
-
-class GoalHandle:
-    """What `Driver.move_to` and `move_through` return. It is over once `outcome` is set.
-
-    `plan` is set once it has been planned. `q`, `position_error` and `orientation_error` are as
-    measured at the end, or None and NaN without joint states. `progress` is the share of the
-    plan's length that has been commanded, and `waypoints_passed` how many lie within that.
-    """
-
-    def __init__(self, goal: Goal, requested: float) -> None:
-        self.goal, self.requested = goal, requested
-        self.planning: Future[Plan] | None = None
-        self.plan: Plan | None = None
-        self.outcome: Outcome | None = None
-        self.q: FloatArray | None = None
-        self.position_error = self.orientation_error = math.nan
-        self.progress, self.waypoints_passed = 0.0, 0
-        self.is_plan_only = False
-
-    def end_with_plan(self) -> None:
-        """Make its finished planning its outcome, unless it was cancelled."""
-        assert self.planning
-        if error := self.planning.exception():
-            self.outcome = Outcome(Status.STOPPED, f"internal error: {error!r}")
-        elif not self.outcome:
-            self.plan = plan = self.planning.result()
-            self.outcome = Outcome(plan.status, plan.message)
+Planning = Callable[[Limits, FloatArray, GoalHandle], "Future[Plan]"]
 
 
 class GoalTracker:

@@ -1,0 +1,1 @@
+"""Goals and streams, from their arrival until they end."""
