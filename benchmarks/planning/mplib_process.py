@@ -10,7 +10,7 @@ import toppra
 from mplib.collision_detection import fcl
 from mplib.planning.ompl import OMPLPlanner
 
-TIME_LIMIT = 3.0  # s of search; it is far above the medians
+TIME_LIMIT = 3.0  # s of search; a problem that takes longer counts as that
 
 
 def planning_time(arm, problem):

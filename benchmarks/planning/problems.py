@@ -74,7 +74,9 @@ def read_problems(robot, chain, every=1):
         start = dict(zip(state["name"], state["position"], strict=True))
         constraints = request["goal_constraints"][0]["joint_constraints"]
         goal = {entry["joint_name"]: entry["position"] for entry in constraints}
-        ends = (np.array([float(q[joint]) for joint in chain.joint_names]) for q in (start, goal))
+        ends = np.array([[float(q[joint]) for joint in chain.joint_names] for q in (start, goal)])
+        within = np.clip(ends, chain.lower, chain.upper)  # the Fetch's limits are π, rounded down
+        ends = np.where(abs(within - ends) < 1e-5, within, ends)
         yield Problem(name, list(map(_object, world["collision_objects"])), *ends)
 
 

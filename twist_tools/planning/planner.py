@@ -34,7 +34,7 @@ from twist_tools.planning.waypoint import Waypoint
 from twist_tools.spatial import FloatArray
 
 FAR_OUTSIDE = 0.1  # rad past a limit, from which no plan starts
-HINT_SHARE = 0.05  # of a search's budget, for a refusal to learn whether free motion would do
+HINT_SHARE = 0.02  # of a search's budget, for a refusal to learn whether free motion would do
 
 
 class Planner:

@@ -19,12 +19,13 @@ from twist_tools.planning.paths.problem import (
 )
 from twist_tools.spatial import FloatArray
 
-MAX_SAMPLES = 200_000  # the default budget of a search
+MAX_SAMPLES = 1_000_000  # the default budget of a search
 MAX_TRAVEL = 1000.0  # rad or m of one joint
 EASING = (0.1, 0.3, 0.8)  # rad around a solution at a limit, in which to look for one that is not
 
-# The margins (m) that are tried in turn, each with its share of the budget.
-MARGINS = ((CLEARANCE, 0.05), (0.001, 0.15), (0.0, 0.8))
+# The margins (m) that are tried in turn, each with its share of the budget. The last is
+# restarted, as a tree that is stuck seldom comes free (Luby, Sinclair and Zuckerman, 1993).
+MARGINS = ((CLEARANCE, 0.01), (0.001, 0.03), *[(0.0, 0.16)] * 6)
 STEP, DOMAIN = 0.7, 3.0  # rad: the longest edge of a tree, and the radius of a dynamic domain
 SHORTCUTS, LEAST_GAIN = 24, 0.03  # how many are drawn, and the share of the length worth a proof
 BATCH = 128  # samples between two looks at whether the plan is cancelled
@@ -111,7 +112,7 @@ def find_path(
             return straight
         random = random or np.random.default_rng(0)
         roots = np.array([q_start, *goals])
-        space, budget = arm.space(margin, roots), math.ceil(share * problem.max_samples)
+        space, budget = arm.space(margin, roots), int(share * problem.max_samples)
         if (vertices := _search(problem, arm, space, roots, budget, random)) is not None:
             space = arm.space(margin, vertices[[0, -1]])
             return space.shortened(vertices, random.random((SHORTCUTS, 2)), LEAST_GAIN)
