@@ -146,8 +146,11 @@ class Driver:
             return None
         try:
             self._supervise(execution, now)
-            if outcome := execution.step(now, dt):
-                self.fail(outcome) if self._mode is Mode.SETTLING else self._end(outcome)
+            outcome = execution.step(now, dt)
+            if outcome and self._mode is Mode.SETTLING:
+                self.fail(outcome)
+            elif outcome:  # it was planned again, and refused
+                self._end(outcome)
             elif self._mode is Mode.MOVING and execution.tracker and execution.tracker.is_played:
                 self._enter(Mode.SETTLING)
             return execution.message(dt)

@@ -27,7 +27,7 @@ from twist_tools.spatial import FloatArray
 
 HISTORY = 0.1  # s of a stamped trajectory that lie in the past, for a clock that is behind
 TAKE_TIMEOUT = 2.0  # s within which the controller must take a trajectory
-PACE_TIME = 0.02  # s over which the controller's speed scaling is averaged
+SCALING_TIME = 0.02  # s over which the controller's speed scaling is averaged
 WINDOW_TRAVEL = 0.004  # rad between a stream's windows: the most that a late one is off by
 MAX_LOOKAHEAD = 0.5  # s
 BEHIND_TIME = 0.05  # s for which the arm must be `max_lead` behind for a goal to wait
@@ -52,7 +52,7 @@ class TrajectoryOutput(Output):
         self, limits: Limits, start: Start, order: JointOrder, judge: Judge, *arguments: Any
     ) -> None:
         super().__init__(limits, start, order, judge, *arguments)
-        self.pace = 1.0
+        self.scaling = 1.0
         """The controller's speed scaling, as its reference shows it."""
         self._feed = judge.controller
         self._in_force = Handover(
@@ -77,7 +77,7 @@ class TrajectoryOutput(Output):
 
     @property
     def is_held_back(self) -> bool:
-        return self.pace < 1.0 or super().is_held_back
+        return self.scaling < 1.0 or super().is_held_back
 
     def observe_controller(self, state: ControllerState) -> None:
         if self.fault:
@@ -90,7 +90,7 @@ class TrajectoryOutput(Output):
         here, most = self._fix_knot, dt / KNOT_INTERVAL
         for handover in (*reversed(self._recent), self._in_force):
             if (
-                knot := handover.locate(state, (here, here + self.pace * most, here + most))
+                knot := handover.locate(state, (here, here + self.scaling * most, here + most))
             ) is not None:
                 break
         else:
@@ -105,7 +105,7 @@ class TrajectoryOutput(Output):
                 began = None if trajectory.start is not None else state.start
                 self._feed.note_delay((began or state.time) - handover.sent)
         elif dt and knot < handover.setpoint.rest_knot - 1e-6:
-            self._note_pace((knot - self._fix_knot) * KNOT_INTERVAL, dt)
+            self._note_scaling((knot - self._fix_knot) * KNOT_INTERVAL, dt)
         self._fix, self._fix_knot = state, knot
         self._fixes += 1
         latest = self._recent[-1]
@@ -124,7 +124,7 @@ class TrajectoryOutput(Output):
             self.knot, dt = self._fix_knot, max(0.0, self._clock - self._fix.time)
         elif self._is_blind_and_behind() and self._in_force.trajectory.is_from_rest:
             dt = 0.0  # it may have come late, or be played slowly: only the arm can tell
-        self.knot += self.pace * dt / KNOT_INTERVAL
+        self.knot += self.scaling * dt / KNOT_INTERVAL
         self.knot = min(self.knot + 1e-6, self._in_force.setpoint.rest_knot)
         if now - self._waiting_since > TAKE_TIMEOUT:
             self.fault = self.fault or NOT_TAKEN
@@ -138,7 +138,7 @@ class TrajectoryOutput(Output):
         if self._is_braking and self._version != self.setpoint.version:
             return None  # the stop of what it takes over from must be in force first
         speed = abs(self.setpoint.v / self.setpoint.limits.unit).max()
-        interval = min(self._period, WINDOW_TRAVEL / max(speed, 1e-9)) / max(self.pace, 1e-3)
+        interval = min(self._period, WINDOW_TRAVEL / max(speed, 1e-9)) / max(self.scaling, 1e-3)
         waited = self._now - self._sent_at
         # Sent just after a state has come, each window has the same delay.
         in_phase = not self._fix or self._now - self._feed.received < 1e-3 or waited > 2 * interval
@@ -146,7 +146,7 @@ class TrajectoryOutput(Output):
             return None
         self._is_braking = False
         if not self._is_at_rest():
-            self._intervals.append(self.pace * waited)
+            self._intervals.append(self.scaling * waited)
         self._margin = max(2 * KNOT_INTERVAL, self._feed.delay if self._fix else 0.0)
         lookahead = max(GRACE, 1.5 * median(self._intervals) + self._margin)
         if self._is_at_rest():  # the first window starts on arrival, and must last until the next
@@ -201,7 +201,7 @@ class TrajectoryOutput(Output):
         is_changed = self._version != setpoint.version
         if self.fault or not (is_changed or self._in_force is self._recent[-1]):
             return None
-        if self._is_braking and self.pace == 0.0 and not self._is_at_rest():
+        if self._is_braking and self.scaling == 0.0 and not self._is_at_rest():
             # A paused controller would brake only when it is resumed.
             setpoint.restore(self._in_force.setpoint)
             setpoint.halt(self.knot + min(self._feed.cycle, WRITE_AHEAD) / KNOT_INTERVAL)
@@ -214,10 +214,10 @@ class TrajectoryOutput(Output):
         if self._is_at_rest():
             return self._hand_over(int(self.knot), int(self.knot), None)
         delay = self._feed.delay
-        arrival = self.knot + self.pace * delay / KNOT_INTERVAL
+        arrival = self.knot + self.scaling * delay / KNOT_INTERVAL
         first = int(arrival - (delay + (GRACE if self._fix else HISTORY)) / KNOT_INTERVAL)
         setpoint.forget(int(self.knot - 2 * MAX_LOOKAHEAD / KNOT_INTERVAL))
-        if self.pace < 0.5:
+        if self.scaling < 0.5:
             return self._hand_over(min(first, int(arrival) - 1), arrival, None)
         return self._hand_over(
             first, first, self._clock + delay - (arrival - first) * KNOT_INTERVAL
@@ -226,7 +226,7 @@ class TrajectoryOutput(Output):
     def _hand_over(self, first: int, zero: float, start: float | None) -> Trajectory:
         """Send the setpoint from the knot `first` on, with the time 0 at the knot `zero`."""
         trajectory = self._trajectory(first, zero, start)
-        due = self._clock + self._feed.delay + self._margin / max(self.pace, 0.1)
+        due = self._clock + self._feed.delay + self._margin / max(self.scaling, 0.1)
         before = self._feed.state.time if self._feed.state else self._clock
         handover = Handover(trajectory, self.setpoint.copy(), zero, before, self._clock, due)
         self._recent.append(handover)
@@ -257,10 +257,10 @@ class TrajectoryOutput(Output):
         """Return the knot that is `margin` s after the next message's arrival."""
         if self._is_at_rest():
             return int(self.knot)
-        return math.ceil(self.knot + (self.pace * self._feed.delay + margin) / KNOT_INTERVAL)
+        return math.ceil(self.knot + (self.scaling * self._feed.delay + margin) / KNOT_INTERVAL)
 
-    def _note_pace(self, passed: float, dt: float) -> None:
-        kept = math.exp(-dt / PACE_TIME) if passed > 1e-9 else 0.0
+    def _note_scaling(self, passed: float, dt: float) -> None:
+        kept = math.exp(-dt / SCALING_TIME) if passed > 1e-9 else 0.0
         self._passed, self._waited = kept * self._passed + passed, kept * self._waited + dt
-        pace = max(0.0, self._passed / self._waited)
-        self.pace = 1.0 if pace > 0.9 else pace if pace > 1e-6 else 0.0
+        scaling = max(0.0, self._passed / self._waited)
+        self.scaling = 1.0 if scaling > 0.9 else scaling if scaling > 1e-6 else 0.0

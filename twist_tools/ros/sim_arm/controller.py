@@ -123,8 +123,10 @@ class Controller:
         del self._results[key]
         if handle.is_cancel_requested:
             handle.canceled()
+        elif result.error_code:
+            handle.abort()
         else:
-            handle.abort() if result.error_code else handle.succeed()
+            handle.succeed()
         return result
 
     def _cancel(self, handle: Any) -> CancelResponse:

@@ -211,6 +211,5 @@ def chain_ends(robot: Robot, base: str, joints: tuple[str, ...]) -> tuple[str, s
         raise robot.error(f"name the tip link: beyond the controller's joints, it ends in {listed}")
     moved = [link for link in links if any(j.moves for j in robot.joints_above(link))]
     others = [link for link in moved if robot.joints_above(link)[0].name not in joints]
-    return base or (
-        robot.joints[min(above, key=lambda n: len(above[n]))].parent if others else ""
-    ), tips[0]
+    first = robot.joints[min(above, key=lambda name: len(above[name]))]
+    return base or (first.parent if others else ""), tips[0]
