@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from twist_tools.spatial import FloatArray
 
-CLOCK_SAMPLES = 256
+CLOCK_SAMPLES = 63
 USUAL_DELAY = 0.01  # s at most, until it has been measured
 CLOCK_STEP = 0.05  # s by which a stamp must fall behind the last for the clock to have been set
 
@@ -59,8 +59,12 @@ class ControllerFeed:
         self._last_stamp = math.inf
 
     def clock(self, now: float) -> float:
-        """Return the controller's time, judged by the stamp that was least delayed."""
-        return now + max(self._offsets)
+        """Return the controller's time, less its stamps' usual delay.
+
+        The median is not swayed by states that are read late, or by a `now` that is.
+        """
+        time = now + sorted(self._offsets)[len(self._offsets) // 2]
+        return max(time, self.state.time) if self.state and now >= self.received else time
 
     @property
     def cycle(self) -> float:

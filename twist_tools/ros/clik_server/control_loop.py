@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -20,6 +19,7 @@ from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attach
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
+from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.commands import NodeTime, require_joint_order
 from twist_tools.settings import Settings, setting
 
@@ -54,7 +54,7 @@ class ControlLoop:
         if not selection.chooses:
             require_joint_order(settings, chain)
         self.driver = Driver(
-            chain, settings, planner=ThreadPoolExecutor(1), scene=live.scene or False
+            chain, settings, planner=background_worker(), scene=live.scene or False
         )
         self._live = live
         self.driver.veto = self._veto

@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from twist_tools.ros.clik_server.goals import UNFILLED, GoalResolver, checked_po
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.replies import serve
+from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.geometry import pose_numbers
 from twist_tools.settings import Settings, setting
 from twist_tools.spatial import FloatArray
@@ -83,7 +84,7 @@ class IKService:
         self._joint_states = joint_states
         self._live = live
         self._solvers = lru_cache(32)(self._make_solvers)
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = background_worker()
         self._backlog: set[Future[Any]] = set()
         serve(node, SolveIK, "~/solve_ik", self._handle)
 

@@ -1,7 +1,7 @@
 """The ~/update_scene service."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from twist_tools.ros.clik_server.goals import UNFILLED, GoalResolver, StampedGoa
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.replies import serve
+from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.geometry import pose_numbers, stamp_ns
 from twist_tools.spatial import FloatArray
 
@@ -50,7 +51,7 @@ class SceneService:
         self._live, self._frames, self._joint_states = live, frames, joint_states
         fixed = live.scene.fixed_frames if live.scene else {}
         self._fixed = {(frame_prefix + link).removeprefix("/"): T for link, T in fixed.items()}
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = background_worker()
         self._backlog: set[Future[Any]] = set()
         serve(node, UpdateScene, "~/update_scene", self._handle)
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
 from twist_tools.ros.clik_server.controller.selection import Attachment
 from twist_tools.ros.common.tally import Tally
+from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.commands import (
     TOPICS,
     NodeTime,
@@ -53,7 +54,7 @@ class Link:
         self._state_topic = posixpath.join(to.controller, "controller_state")
         self._goal: object = None  # stands for the last goal, until something replaces it
         self._building: Future[Any] | None = None
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = background_worker()
         self._complaints: deque[str] = deque(maxlen=2)  # from the controller's log
         self._faults = Tally(lambda text: node.get_logger().warning(f"controller_state: {text}"))
         if to.settings.command_type == "trajectory":

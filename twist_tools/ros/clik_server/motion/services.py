@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -27,6 +27,7 @@ from twist_tools.ros.clik_server.goals import GoalResolver, StampedGoal, read_go
 from twist_tools.ros.clik_server.motion import requests
 from twist_tools.ros.clik_server.motion.replies import feedback, fill_reply
 from twist_tools.ros.common.replies import serve
+from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.geometry import stamp_ns
 from twist_tools.spatial import FloatArray
 
@@ -57,7 +58,7 @@ class MotionServices:
 
     def __init__(self, node: Node, loop: ControlLoop, goals: GoalResolver) -> None:
         self._loop, self._driver, self._goals = loop, loop.driver, goals
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = background_worker()
         self._stops: list[Future[Any]] = []
         self._jobs: list[Job] = []  # each that has not been answered
         self._actions: dict[bytes, Job] = {}
