@@ -20,12 +20,11 @@ from support.driving import (
     tool_down_goals,
 )
 from support.robots import ARMS, random_configurations
-from twist_tools import Status
 
 SEED = 100  # none that the tests use
 TIGHT = (1e-4, 1e-3)
 DEFAULT = (1e-3, 1e-2)
-HOPELESS = (Status.OUT_OF_REACH, Status.NOT_CONVERGED)
+HOPELESS = ("the goal is out of reach", "no IK solution was found")
 ROUGH = {"noise": 1e-4, "sag": 1e-2}
 
 
@@ -51,7 +50,9 @@ class Trials:
             if "allow_reconfigure would get there" in motion.outcome.message:
                 again = simulation.move_to(goal, **options | {"allow_reconfigure": True})
                 self.counts[kind, "told"] += again.outcome.success
-            self.counts[kind, "hopeless"] += motion.outcome.status in HOPELESS
+            self.counts[kind, "hopeless"] += any(
+                words in motion.outcome.message for words in HOPELESS
+            )
             return False
         angle = np.pi if options.get("position_only") else angle
         arrived = self.oracle.confirms(simulation.arm.q, goal, distance, angle)

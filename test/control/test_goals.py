@@ -302,3 +302,13 @@ def test_bad_input_is_named_and_disturbs_nothing(goal, options, words):
         simulation.driver.move_to(goal, simulation.now, **options)
     simulation.run(2)
     assert motion.outcome.success
+
+
+def test_feedback_takes_no_joint_past_a_limit_at_which_its_path_turns():
+    chain = ARMS["tiago"].chain()
+    pairs = random_configurations(chain, 40, seed=101).reshape(20, 2, -1)
+    q, q_goal = next(pair for pair in pairs if abs(pair[0, 0] - 0.1366079) < 1e-6)
+    simulation = simulate(chain, q, "velocity")
+    motion = simulation.move_to(chain.pose(q_goal), allow_reconfigure=True)
+    assert (motion.plan.path[1:-1] - chain.lower).min() < 1e-6
+    assert motion.outcome.success and not limits_passed(simulation)

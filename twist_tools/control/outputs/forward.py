@@ -13,6 +13,8 @@ from twist_tools.spatial import FloatArray
 
 MAX_CATCH_UP = 0.003  # rad that a late position may be ahead of where a timely one would be
 LIMIT_GAP = 2e-5  # rad or m short of its limit at which a joint under velocity control ends
+DOUBT = 0.0015  # rad short of its limit at which it stays while the command moves
+DOUBT_FADE = 3.0  # 1/s at which that is given up afterward
 
 
 class ForwardOutput(Output):
@@ -72,7 +74,8 @@ class VelocityOutput(ForwardOutput):
         cautious = limits.scaled(0.98).within(limits.lower + LIMIT_GAP, limits.upper - LIMIT_GAP)
         self._sum = Setpoint(cautious, self.setpoint.end)
         self._sum.steer_from(0)
-        self._sum_knot = 0.0
+        self._ends = cautious.lower.copy(), cautious.upper.copy()
+        self._sum_knot = self._doubt = 0.0
         self._velocities = np.zeros(limits.chain.dof)
 
     @classmethod
@@ -96,6 +99,11 @@ class VelocityOutput(ForwardOutput):
     def message(self) -> Message:
         total, setpoint = self._sum, self.setpoint
         ahead = int(self.knot) - int(self._sum_knot)
+        # In motion, where the velocities already sent will take a joint is known only roughly.
+        fade = 1.0 - DOUBT_FADE * self._period
+        self._doubt = DOUBT if self.knot < setpoint.rest_knot else fade * self._doubt
+        doubt = self._doubt * total.limits.unit
+        total.limits.lower[:], total.limits.upper[:] = self._ends[0] + doubt, self._ends[1] - doubt
         while total.last <= self._sum_knot:
             if not self.feedback:
                 total.steer(None)
