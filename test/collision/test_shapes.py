@@ -9,7 +9,7 @@ import pytest
 
 from support.meshes import torus
 from support.urdfs import gantry
-from twist_tools import Chain, GeometryError, InvalidInputError, Scene, spatial
+from twist_tools import DEMO_URDF, Chain, GeometryError, InvalidInputError, Scene, spatial
 
 KINDS = ["box", "sphere", "cylinder", "capsule", "mesh"]
 WEDGE = (
@@ -191,3 +191,13 @@ def test_bad_arrays_are_refused(probe_scene, mesh, cause):
 def test_degenerate_triangles_count_as_what_they_are(probe_scene):
     probe_scene.add_mesh("wire", ([[0, 0, 0], [1, 0, 0], [2, 0, 0]], [[0, 1, 2], [1, 1, 1]] * 50))
     assert probe_scene.closest([1.5, 0.2, 0]).distance == pytest.approx(0.15, abs=2e-5)
+
+
+def test_a_mesh_that_the_scene_has_no_room_for_is_refused_before_it_is_built(monkeypatch):
+    monkeypatch.setattr("twist_tools.collision.scene.MAX_TRIANGLES", 200)
+    scene, ring = Scene(Chain.from_urdf(DEMO_URDF)), torus(1.0, 0.3, 12, 5)
+    scene.add_mesh("ring", ring)
+    scene.add_mesh("ring", ring)  # it replaces the first
+    monkeypatch.delattr("twist_tools.collision.shapes.shape.hull_tree")
+    with pytest.raises(InvalidInputError, match=r"120 triangles.* room for 80"):
+        scene.add_mesh("another", ring)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from twist_tools import spatial
 from twist_tools.collision import shapes
-from twist_tools.collision.contents import Contents, SceneObject, check_limits
+from twist_tools.collision.contents import MAX_TRIANGLES, Contents, SceneObject, check_limits
 from twist_tools.collision.parts import FLOOR, TOOL_POINT
 from twist_tools.collision.robot_model import RobotModel
 from twist_tools.collision.snapshot import Closest, Contact, Snapshot
@@ -197,9 +197,18 @@ class Scene:
     def _check_limits(self, contents: Contents) -> None:
         mounts, items = self._model.layout.mounts, contents.objects.values()
         links = [c.link for c, _ in self._model.shapes] + [i.link for i in items if i.link]
-        distinct = {shape for _, shape in self._model.shapes} | {item.shape for item in items}
-        triangles = sum(shape.triangles for shape in distinct)
+        triangles = self._triangles(item.shape for item in items)
         check_limits(len(items), triangles, sum(mounts[link].frame > 0 for link in links))
+
+    def _triangles(self, of_objects: Iterable[shapes.Shape]) -> int:
+        distinct = {*(shape for _, shape in self._model.shapes), *of_objects}
+        return sum(shape.triangles for shape in distinct)
+
+    def load_mesh(self, name: str, mesh: shapes.MeshSource, scale: ArrayLike) -> shapes.Shape:
+        """Return a mesh for the object `name`. One that would not fit is refused unbuilt."""
+        others = [item.shape for key, item in self._visible.objects.items() if key != name]
+        room = MAX_TRIANGLES - self._triangles(others)
+        return shapes.load_mesh(mesh, scale, self.chain.robot.packages, room)
 
     def add_box(
         self, name: str, size: ArrayLike, pose: ArrayLike | None = None, **held: Any
@@ -236,7 +245,7 @@ class Scene:
     ) -> None:
         """Add an STL, DAE or OBJ file by its path or address, or (vertices, triangles)."""
         try:
-            shape = shapes.load_mesh(mesh, scale, self.chain.robot.packages)
+            shape = self.load_mesh(name, mesh, scale)
         except InvalidInputError as error:
             raise InvalidInputError(f"the object {name!r}: {error}") from None
         self.add(name, shape, pose, **held)

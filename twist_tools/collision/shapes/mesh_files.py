@@ -25,23 +25,23 @@ COLLADA_UNIT = re.compile(rb"""<unit\s[^>]*?meter\s*=\s*["']\s*([\d.]+(?:[eE][-+
 _in_use: WeakValueDictionary[str, Shape] = WeakValueDictionary()
 
 
-def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages) -> Shape:
+def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages, room: float) -> Shape:
     """Return the mesh of a path, an address, or (vertices, triangles)."""
     is_file = isinstance(source, str | os.PathLike)
     try:
         if isinstance(source, str | os.PathLike):
             address = os.fspath(source)
             return read_mesh(
-                packages.resolve(address) if "://" in address else Path(address), scale
+                packages.resolve(address) if "://" in address else Path(address), scale, room
             )
         if not isinstance(source, tuple | list) or len(source) != 2:
             raise InvalidInputError("expected a path, or (vertices, triangles)")
-        return mesh(source[0], source[1], scale)
+        return mesh(source[0], source[1], scale, room)
     except InvalidInputError as error:
         raise InvalidInputError(f"the mesh{f' {source}' if is_file else ''}: {error}") from None
 
 
-def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Shape:
+def read_mesh(path: Path, scale: ArrayLike = 1.0, room: float = np.inf) -> Shape:
     """Return the mesh in an STL, DAE or OBJ file."""
     import hashlib
 
@@ -54,13 +54,13 @@ def read_mesh(path: Path, scale: ArrayLike = 1.0) -> Shape:
     key = digest.hexdigest()
     shape = _in_use.get(key) or _load_cached(key)
     if not shape:
-        shape = _parse(path, data, factors)
+        shape = _parse(path, data, factors, room)
         _store_cached(key, shape)
     _in_use[key] = shape
     return shape
 
 
-def _parse(path: Path, data: bytes, factors: FloatArray) -> Shape:
+def _parse(path: Path, data: bytes, factors: FloatArray, room: float) -> Shape:
     try:
         import coal
     except ImportError:
@@ -82,7 +82,7 @@ def _parse(path: Path, data: bytes, factors: FloatArray) -> Shape:
     # ROS ignores the up axis too, but applies the unit.
     unit = path.suffix.lower() == ".dae" and COLLADA_UNIT.search(data)
     metres = float(unit[1]) if unit else 1.0
-    return mesh(np.reshape(model.vertices(), (-1, 3)), triangles, factors * metres)
+    return mesh(np.reshape(model.vertices(), (-1, 3)), triangles, factors * metres, room)
 
 
 def _cache_folder() -> Path:

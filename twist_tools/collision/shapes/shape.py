@@ -43,12 +43,21 @@ def primitive(kind: str, dimensions: ArrayLike) -> Shape:
     return Shape(primitive_node("box", (0.0, 0.0, half_length), radius))
 
 
-def mesh(vertices: ArrayLike, triangles: ArrayLike, scale: ArrayLike = 1.0) -> Shape:
-    """Return a mesh from (N, 3) positions and (M, 3) indices. A negative scale mirrors it."""
+def mesh(
+    vertices: ArrayLike, triangles: ArrayLike, scale: ArrayLike = 1.0, room: float = np.inf
+) -> Shape:
+    """Return a mesh from (N, 3) positions and (M, 3) indices. A negative scale mirrors it.
+
+    `room` is how many triangles the scene can still take.
+    """
     corners = _table(triangles, "triangles", "iu")
     if len(corners) > MAX_MESH_TRIANGLES:
         raise InvalidInputError(
             f"it has {len(corners):,} triangles, past the limit of {MAX_MESH_TRIANGLES:,} a mesh"
+        )
+    if len(corners) > room:
+        raise InvalidInputError(
+            f"it has {len(corners):,} triangles, and a scene's limit leaves room for {room:,}"
         )
     factors = as_scale(scale)
     positions = _table(vertices, "vertices", "fiu") * factors

@@ -138,7 +138,7 @@ def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
         vertices = [(point.x, point.y, point.z) for point in mesh.vertices]
         triangles = [triangle.vertex_indices for triangle in mesh.triangles]
         source = change.mesh_file or (vertices, triangles)
-        return shapes.load_mesh(source, scale if any(scale) else 1.0, scene.chain.robot.packages)
+        return scene.load_mesh(change.name, source, scale if any(scale) else 1.0)
     if primitive.type not in PRIMITIVES:
         raise InvalidInputError(
             f"primitive.type is {primitive.type}; expected 1 (box), 2 (sphere) or 3 (cylinder)"
