@@ -15,6 +15,7 @@ ROS_MESSAGES = [
         "shape-msgs",
         "std-srvs",
         "trajectory-msgs",
+        "visualization-msgs",
     )
 ]
 ROS_RUNTIME = ["ros-rclpy[fastrtps]~=9.1.2", *ROS_MESSAGES]
