@@ -60,17 +60,19 @@ class Build(build_ext):
         self.extensions = [e for e in self.extensions if "." in e.name]
         self.parallel = os.cpu_count()
 
-        with ThreadPoolExecutor(1) as pool:
-            built = pool.map(self.build_package, packages)
+        # CMake's generators run one after another, so the packages and the kernels all overlap.
+        with ThreadPoolExecutor() as pool:
+            destination = Path("." if self.inplace else self.build_lib)
+            built = [pool.submit(self.build_package, name, destination) for name in packages]
             for extension in self.extensions:
                 folder = Path(self.build_temp, "cython")
                 extension.sources = [kernels.translate(ROOT, extension.name, folder)]
                 extension.include_dirs = [numpy.get_include()]
                 extension.define_macros = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
                 extension.extra_compile_args = COMPILER_FLAGS
-            for files in built:
-                self.distribution.data_files += files
-        super().run()
+            super().run()
+        for files in built:
+            self.distribution.data_files += files.result()
 
     def remove_orphans(self) -> None:
         """Delete what was compiled from a module that is now plain Python, or gone."""
@@ -79,8 +81,8 @@ class Build(build_ext):
             if all(extension.name != module for extension in self.extensions):
                 path.unlink()
 
-    def build_package(self, name: str) -> list[tuple[str, list[str]]]:
+    def build_package(self, name: str, destination: Path) -> list[tuple[str, list[str]]]:
         folder = Path(self.build_temp, name).resolve()
         prefix = interfaces.build_interfaces(ROOT / "interfaces" / name, folder)
-        interfaces.copy_python_package(prefix, Path("." if self.inplace else self.build_lib, name))
+        interfaces.copy_python_package(prefix, destination / name)
         return interfaces.data_files(prefix)

@@ -75,6 +75,7 @@ def build_interfaces(source: Path, folder: Path) -> Path:
         *(["-GNinja"] if shutil.which("ninja", path=environment["PATH"]) else []),
         "-DBUILD_TESTING=OFF",
         "-DCMAKE_BUILD_TYPE=Release",
+        f"-DCPP_TYPE_SUPPORT={ros_is_sourced()}",  # the wheels have no rclcpp
         f"-DCMAKE_INSTALL_PREFIX={prefix}",
         "-DCMAKE_INSTALL_RPATH=$ORIGIN",
         "-DPYTHON_INSTALL_DIR=python",

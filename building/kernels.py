@@ -3,16 +3,18 @@
 A file in a `kernels/` folder holds C-level structs and functions. Every other file that imports
 from one, or imports `cython`, becomes an extension module. Cython calls across modules through
 pointers, which stops the C compiler from inlining, so the kernels that a module imports are
-compiled into it instead. They then share one namespace: their names must be unique.
+compiled into it instead, as far as it uses them. They share one namespace: names must be unique.
 Structs are annotated `Any`, which lets mypy take them as types; Cython checks their use.
 """
 
 import ast
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 COMPILED_IMPORT = re.compile(r"^(import cython|from twist_tools\.[\w.]+\.kernels\.)", re.MULTILINE)
+WORD = re.compile(r"\w+")
 DIRECTIVES = {"language_level": 3, "cdivision": True, "infer_types": True}
 
 
@@ -45,11 +47,16 @@ def expand_kernels(tree: ast.Module, lines: list[str]) -> None:
             lines[first] = lines[first].replace("def ", f"cdef inline {result} ", 1)
 
 
+@cache
+def parse(root: Path, module: str) -> tuple[str, ast.Module]:
+    text = root.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    return text, ast.parse(text, module)
+
+
 def gather(root: Path, module: str, sources: dict[str, str]) -> None:
     """Add a module to `sources` after its kernels, with the imports of those blanked out."""
-    text = root.joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    text, tree = parse(root, module)
     lines = text.split("\n")
-    tree = ast.parse(text, module)
     expand_kernels(tree, lines)
     for node in tree.body:
         if isinstance(node, ast.ImportFrom) and node.module and ".kernels." in node.module:
@@ -58,6 +65,25 @@ def gather(root: Path, module: str, sources: dict[str, str]) -> None:
             for number in range(node.lineno - 1, node.end_lineno or node.lineno):
                 lines[number] = ""
     sources[module] = "\n".join(lines)
+
+
+def without_unused(root: Path, sources: dict[str, str]) -> dict[str, str]:
+    """Blank out the kernels' functions and classes that the last module does not reach."""
+    lines = {module: text.split("\n") for module, text in sources.items()}
+    unused = {}
+    for module in list(sources)[:-1]:
+        for node in parse(root, module)[1].body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                span = slice([*node.decorator_list, node][0].lineno - 1, node.end_lineno)
+                unused[node.name] = module, span, lines[module][span]
+                lines[module][span] = [""] * len(lines[module][span])
+    unread = [line for kept in lines.values() for line in kept]
+    while unread:
+        for name in unused.keys() & WORD.findall(unread.pop()):
+            module, span, definition = unused.pop(name)
+            lines[module][span] = definition
+            unread += definition
+    return {module: "\n".join(kept) for module, kept in lines.items()}
 
 
 def write_if_changed(path: Path, text: str) -> None:
@@ -75,11 +101,12 @@ def translate(root: Path, module: str, folder: Path) -> str:
 
     sources: dict[str, str] = {}
     gather(root, module, sources)
+    folder /= module
     folder.mkdir(parents=True, exist_ok=True)
-    for name, text in sources.items():
+    for name, text in without_unused(root, sources).items():
         write_if_changed(folder / f"{name}.pxi", text)
     tools = f"# Cython {cython_version}, NumPy {numpy.__version__}, {os.environ.get('CFLAGS')}\n"
     unit = folder / f"{module.replace('.', '_')}.pyx"
     write_if_changed(unit, tools + "".join(f'include "{name}.pxi"\n' for name in sources))
     extension = Extension(module, [str(unit.resolve())])
-    return str(cythonize([extension], compiler_directives=DIRECTIVES)[0].sources[0])
+    return str(cythonize([extension], compiler_directives=DIRECTIVES, quiet=True)[0].sources[0])

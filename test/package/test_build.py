@@ -65,6 +65,17 @@ def test_expanding_kernels_moves_no_line():
             assert before == after or not before.lstrip().startswith("return")
 
 
+def test_a_module_gets_the_kernels_that_it_reaches_and_no_others():
+    sources = {}
+    BUILDING["gather"](ROOT, "twist_tools.frames.motion", sources)
+    kept = BUILDING["without_unused"](ROOT, sources)
+    assert [t.count("\n") for t in kept.values()] == [t.count("\n") for t in sources.values()]
+    before, after = "".join(sources.values()), "".join(kept.values())
+    assert " se3_log(" in kept["twist_tools.spatial.kernels.lie"]
+    assert "def mended_rotation(" in after  # by way of as_pose and pose_at
+    assert " se3_exp(" in before and " se3_exp(" not in after
+
+
 def imports_of(path):
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
