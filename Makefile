@@ -1,8 +1,10 @@
 # Everything runs in a local venv on the ROS wheels, whatever ROS the shell has sourced.
 PYTHON ?= python3
 VENV ?= .venv
+# One test process more than there are cores, as the tests of nodes wait much of the time.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
 unexport RMW_IMPLEMENTATION ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
@@ -16,7 +18,7 @@ demo: build
 	$(BIN)/twist-tools demo
 
 test: build $(VENV)/.test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
 
 # The tests on kernels that trap any index past the end of a C array.
 test-checked:
