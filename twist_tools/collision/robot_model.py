@@ -20,7 +20,7 @@ from twist_tools.kinematics.chain import draw_within
 from twist_tools.kinematics.tree import Layout, Tree
 from twist_tools.spatial import FloatArray
 from twist_tools.urdf.document import Source
-from twist_tools.urdf.geometry import Collision
+from twist_tools.urdf.geometry import Geometry
 from twist_tools.urdf.moveit.srdf import CollisionRules, read_srdf
 
 ALWAYS_CLOSE = 0.005  # m
@@ -79,7 +79,7 @@ class RobotModel:
         ]
         return [*points, FLOOR_PART] if self.floor else []
 
-    def _load_shapes(self) -> list[tuple[Collision, Shape]]:
+    def _load_shapes(self) -> list[tuple[Geometry, Shape]]:
         robot, mounts = self.chain.robot, self.layout.mounts
         try:
             listed = robot.collisions()
@@ -175,11 +175,11 @@ class RobotModel:
         return pairs
 
 
-def _load_all(robot: Robot, collisions: list[Collision]) -> list[Shape]:
+def _load_all(robot: Robot, collisions: list[Geometry]) -> list[Shape]:
     """Load each distinct shape once, on every core."""
     from concurrent.futures import ThreadPoolExecutor
 
-    def load(collision: Collision) -> Shape:
+    def load(collision: Geometry) -> Shape:
         what = f"the {collision.kind} {collision.filename}".strip() + f" of link {collision.link!r}"
         try:
             if collision.kind != "mesh":

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from twist_tools import spatial
 from twist_tools.collision.contents import check_limits
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
-from twist_tools.urdf.geometry import DIMENSIONS
+from twist_tools.urdf.document import read_file
+from twist_tools.urdf.geometry import DIMENSIONS, Geometry
 from twist_tools.urdf.packages import Packages
-from twist_tools.urdf.yaml_file import Entry, read_yaml
+from twist_tools.urdf.yaml_file import MAX_BYTES, Entry, parse_yaml
 
 if TYPE_CHECKING:
     from twist_tools.collision.scene import Scene
@@ -24,21 +27,33 @@ FIELDS = (*SHAPES, "xyz", "rpy", "quat_xyzw", "frame", "attached_to", "touch_lin
 Lookup = Callable[[str], FloatArray]  # from a frame's name to T_base_frame
 
 
-def load_scene(scene: "Scene", path: str | os.PathLike[str], lookup: Lookup | None) -> None:
+class Loaded(NamedTuple):
+    """A file that has been read. Each object's `link` is the frame that its pose is given in."""
+
+    file: Path
+    data: bytes
+    root: Entry
+    objects: dict[str, Geometry]
+
+
+def load_scene(scene: "Scene", path: str | os.PathLike[str], lookup: Lookup | None) -> Loaded:
     if not isinstance(path, str | os.PathLike):
         raise InvalidInputError(f"the scene file is {path!r:.80}; expected a path")
     own = scene.chain.robot.packages
     try:
         file = own.resolve(str(path)) if "://" in str(path) else Path(os.path.expanduser(path))
-        root = read_yaml(file)
+        data = read_file(file, MAX_BYTES)
+        root = parse_yaml(data)
         root.check_version(VERSION)
         sections = root.mapping(SECTIONS)
         objects = sections["objects"].mapping() if "objects" in sections else {}
         check_limits(objects=len(objects))
         packages = Packages(own.paths, Path(os.path.abspath(file)).parent)
         with scene.transaction():
-            for name, entry in objects.items():
-                _add_object(scene, name, entry, packages, lookup)
+            added = {
+                name: _add_object(scene, name, entry, packages, lookup)
+                for name, entry in objects.items()
+            }
             for entry in sections["allow"].items() if "allow" in sections else []:
                 _allow(scene, entry)
             for name, entry in sections["joints"].mapping().items() if "joints" in sections else []:
@@ -47,6 +62,7 @@ def load_scene(scene: "Scene", path: str | os.PathLike[str], lookup: Lookup | No
                     scene.set_joints({name: position})
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
+    return Loaded(file, data, root, added)
 
 
 def _allow(scene: "Scene", entry: Entry) -> None:
@@ -59,7 +75,7 @@ def _allow(scene: "Scene", entry: Entry) -> None:
 
 def _add_object(
     scene: "Scene", name: str, entry: Entry, packages: Packages, lookup: Lookup | None
-) -> None:
+) -> Geometry:
     fields = entry.mapping(FIELDS)
     kinds = [kind for kind in SHAPES if kind in fields]
     if len(kinds) != 1:
@@ -77,11 +93,16 @@ def _add_object(
     frame = fields["frame"].text() if "frame" in fields else None
     with entry.blamed():
         pose = spatial.pose(numbers.pop("xyz", (0.0, 0.0, 0.0)), **numbers)
-        if frame:
-            pose = _frame_pose(scene, frame, lookup) @ pose
+        place = _frame_pose(scene, frame, lookup) @ pose if frame else pose
         if "mesh" in options:
-            options["mesh"] = _find_mesh(options["mesh"], packages, scene.chain.robot.packages)
-        getattr(scene, f"add_{kinds[0]}")(name, pose=pose, **options)
+            options["mesh"] = find_mesh(options["mesh"], packages, scene.chain.robot.packages)
+        getattr(scene, f"add_{kinds[0]}")(name, pose=place, **options)
+    if "mesh" in options:
+        dimensions = np.full(3, options.get("scale", 1.0))
+    else:
+        dimensions = np.hstack([options[key] for key in DIMENSIONS[kinds[0]]])
+    link = frame or options.get("link") or scene.chain.base
+    return Geometry(link, kinds[0], tuple(dimensions.tolist()), str(options.get("mesh", "")), pose)
 
 
 def _read_shape(kind: str, entry: Entry) -> dict[str, Any]:
@@ -104,7 +125,7 @@ def _read_shape(kind: str, entry: Entry) -> dict[str, Any]:
     return options
 
 
-def _find_mesh(address: str, near_file: Packages, near_robot: Packages) -> Path:
+def find_mesh(address: str, near_file: Packages, near_robot: Packages) -> Path:
     """A package may lie beside the scene file or beside the robot's."""
     try:
         return near_file.resolve(address)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from twist_tools.errors import URDFError, suggest
 from twist_tools.urdf.attributes import EXPAND_XACRO
 from twist_tools.urdf.document import Document, Source, read_document
-from twist_tools.urdf.geometry import Collision, read_collisions
+from twist_tools.urdf.geometry import Geometry, named_colours, read_shapes
 from twist_tools.urdf.joint import Joint, read_joint
 from twist_tools.urdf.moveit.joint_limits import apply_joint_limits
 from twist_tools.urdf.packages import Paths
@@ -33,6 +33,7 @@ class Robot:
     def __init__(self, document: Document) -> None:
         self.label, root, self.packages = document
         self._link_elements = [e for e in root.children if e.tag == "link"]
+        self._colours = named_colours(root)
         self.name = root.attributes.get("name", "")
         self.links = tuple(e.attributes.get("name", "") for e in self._link_elements)
         self.joints: dict[str, Joint] = {}
@@ -72,10 +73,18 @@ class Robot:
             robot.warnings += apply_joint_limits(robot.joints, joint_limits)
         return robot
 
-    def collisions(self) -> list[Collision]:
+    def collisions(self) -> list[Geometry]:
         """Read every link's <collision> elements. Meshes are named, and not opened."""
+        return self._shapes("collision")
+
+    def visuals(self) -> list[Geometry]:
+        """The same for the <visual> elements, with their colours."""
+        return self._shapes("visual")
+
+    def _shapes(self, tag: str) -> list[Geometry]:
         try:
-            return [shape for link in self._link_elements for shape in read_collisions(link)]
+            links = self._link_elements
+            return [shape for link in links for shape in read_shapes(link, tag, self._colours)]
         except URDFError as error:
             raise self.error(str(error)) from None
 

@@ -116,7 +116,10 @@ class Entry:
 
 
 def read_yaml(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> Entry:
-    data = read_file(path, max_bytes)
+    return parse_yaml(read_file(path, max_bytes))
+
+
+def parse_yaml(data: bytes) -> Entry:
     try:
         depth = 0
         for event in yaml.parse(data, LOADER):  # libyaml's composer recurses without a limit
