@@ -9,13 +9,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
 unexport RMW_IMPLEMENTATION ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: build demo test test-checked lint bench soak clean
+.PHONY: build demo view test test-checked lint bench soak clean
 
 build: $(VENV)/.installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
 
 demo: build
 	$(BIN)/twist-tools demo
+
+view: build $(VENV)/.view
+	$(BIN)/twist-tools view twist_tools/demo_arm.urdf $(ARGS)
 
 test: build $(VENV)/.test
 	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
@@ -44,6 +47,10 @@ $(VENV)/.installed: setup.py building/requirements.py
 	$(BIN)/python -m building.requirements > $(VENV)/build-requirements.txt
 	$(INSTALL) -r $(VENV)/build-requirements.txt
 	$(INSTALL) --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/.view: $(VENV)/.installed
+	$(INSTALL) --no-build-isolation --editable ".[view]"
 	touch $@
 
 $(VENV)/.test: $(VENV)/.installed requirements-dev.txt

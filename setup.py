@@ -35,6 +35,7 @@ setup(
     extras_require={
         "bags": ["rosbags>=0.11", "tqdm"],
         "plot": ["matplotlib"],
+        "view": ["viser>=1.1.1,<2", "trimesh>=4.6", "pycollada"],
         "test": ["pytest"],  # colcon looks here; requirements-dev.txt has the whole list
     },
     entry_points={

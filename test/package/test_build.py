@@ -27,6 +27,7 @@ LAYERS = [
     "collision",
     "planning",
     "control",
+    "view",
 ]
 ROS_LAYERS = ["ros", "tf2_geometry_msgs", "cli"]
 BUILDING = runpy.run_path(str(ROOT / "building/kernels.py"))

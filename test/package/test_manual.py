@@ -17,6 +17,7 @@ from twist_tools.cli.main import main
 from twist_tools.cli.processes import Process
 
 STARTERS = "ros2 launch", "ros2 run"
+RUN_ELSEWHERE = "twist-tools demo", "twist-tools view"
 STARTED = re.compile(r"\]: (republishing |\S+ to \S+: )|waiting for a URDF")
 
 
@@ -61,7 +62,9 @@ def test_the_python_runs(page, folder):
     assert run.returncode == 0, run.stderr
 
 
-@pytest.mark.parametrize("command", [c for c in every("twist-tools ") if " demo" not in c])
+@pytest.mark.parametrize(
+    "command", [c for c in every("twist-tools ") if not c.startswith(RUN_ELSEWHERE)]
+)
 def test_the_command_line_works(command, folder, monkeypatch):
     monkeypatch.chdir(folder)
     if "drive.mcap" in command:

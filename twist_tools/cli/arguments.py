@@ -4,10 +4,12 @@ import argparse
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import fields
 
 from twist_tools import spatial
 from twist_tools.collision import Scene, SceneSettings
 from twist_tools.kinematics import Chain, Robot
+from twist_tools.planning import LimitSettings
 from twist_tools.spatial import FloatArray
 from twist_tools.urdf.assignments import parse_assignments, parse_locks
 
@@ -70,6 +72,14 @@ def scene_from(arguments: argparse.Namespace, chain: Chain) -> Scene | None:
     if arguments.scene:
         scene.load(arguments.scene)
     return scene
+
+
+def add_limit_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add an option for each field of `LimitSettings`."""
+    add = parser.add_argument_group("limits").add_argument
+    for entry in fields(LimitSettings):
+        text = f"{entry.metadata['rule'].description} Default: {entry.default}."
+        add(f"--{entry.name.replace('_', '-')}", type=float, metavar="X", help=text)
 
 
 def print_warnings(warnings: Iterable[str]) -> None:

@@ -9,7 +9,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from twist_tools.cli.recordings import add_recording_arguments, require
+from twist_tools.cli.extras import require
+from twist_tools.cli.recordings import add_recording_arguments
 
 UNITS = {"linear": "m/s", "angular": "rad/s"}
 

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from twist_tools.cli.recordings import add_recording_arguments, require
+from twist_tools.cli.extras import require
+from twist_tools.cli.recordings import add_recording_arguments
 from twist_tools.errors import InvalidInputError
 from twist_tools.relay.types import Report
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from twist_tools.errors import TwistToolsError
 
 # Modules of this package, each with `configure(parser)`, `run(arguments)` and a docstring.
-COMMANDS = ["demo", "inspect", "ik", "reach", "convert", "check"]
+COMMANDS = ["demo", "inspect", "ik", "reach", "view", "convert", "check"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

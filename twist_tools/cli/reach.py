@@ -6,13 +6,13 @@ arrival, 1 for a goal that was refused or not reached, and 2 for bad input.
 
 import argparse
 import csv
-from dataclasses import fields
 
 import numpy as np
 
 from twist_tools.cli.arguments import (
     add_chain_arguments,
     add_goal_arguments,
+    add_limit_arguments,
     add_scene_arguments,
     chain_from,
     goal_from,
@@ -20,7 +20,7 @@ from twist_tools.cli.arguments import (
     scene_from,
 )
 from twist_tools.errors import InvalidInputError
-from twist_tools.planning import LimitSettings, Plan
+from twist_tools.planning import Plan
 from twist_tools.planning.goal import span
 from twist_tools.planning.waypoint_file import read_waypoints
 
@@ -39,10 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--speed-scaling", type=float, default=1.0, metavar="SHARE", help="the pendant's slider")
     add("--csv", metavar="FILE", help="write the planned trajectory")
     add("--plot", metavar="FILE", help="draw the motion in a .png, .svg or .pdf file")
-    add = parser.add_argument_group("limits").add_argument
-    for entry in fields(LimitSettings):
-        text = f"{entry.metadata['rule'].description} Default: {entry.default}."
-        add(f"--{entry.name.replace('_', '-')}", type=float, metavar="X", help=text)
+    add_limit_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

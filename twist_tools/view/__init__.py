@@ -1,0 +1,1 @@
+"""A page that shows an arm and its scene. Only `stage`, `panel` and `page` import viser."""
