@@ -36,6 +36,7 @@
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_msgs</exec_depend>
@@ -51,6 +52,7 @@
   <test_depend>forward_command_controller</test_depend>
   <test_depend>joint_state_broadcaster</test_depend>
   <test_depend>joint_trajectory_controller</test_depend>
+  <test_depend>moveit_msgs</test_depend>
   <test_depend>position_controllers</test_depend>
   <test_depend>pinocchio</test_depend>
   <test_depend>python3-hypothesis</test_depend>

@@ -30,6 +30,7 @@ setup(
         ("share/twist_tools", ["package.xml"]),
         shared("launch", "*.launch.py"),
         shared("config", "*.yaml"),
+        shared("config", "*.rviz"),
     ],
     install_requires=install_requirements(),
     extras_require={
@@ -43,6 +44,7 @@ setup(
             "twist-tools = twist_tools.cli.main:main",
             "twist_transformer = twist_tools.cli.nodes:twist_transformer",
             "clik_server = twist_tools.cli.nodes:clik_server",
+            "clik_rviz = twist_tools.ros.clik_server.display.rviz:main",
             "sim_arm = twist_tools.cli.nodes:sim_arm",
         ]
     },

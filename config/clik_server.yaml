@@ -50,6 +50,9 @@
     # Budget of one solve; 0 for the one that lasts a few milliseconds.
     ik_max_iterations: 0
 
+    # Answer MoveIt's clients in move_group's place, with the chain as this group.
+    moveit_group: ""
+
     # The controller to command, or auto for the one that is active. It gives its own type, joints
     # and rate. Empty: whatever subscribes to the output topic.
     controller: ""

@@ -12,13 +12,15 @@ from twist_tools.ros.common.launching import (
     is_true,
     moved_under,
     node,
+    rviz_nodes,
 )
 
 
 def nodes(arguments: Arguments) -> list[Node]:
     robot = {name: arguments[name] for name in ("urdf", "base_link", "tip_link", "joint_limits")}
     robot["package_paths"] = [path for path in arguments["package_paths"].split(",") if path]
-    server = robot | {name: arguments[name] for name in ("controller", "scene", "srdf")}
+    texts = "controller", "scene", "srdf", "moveit_group"
+    server = robot | {name: arguments[name] for name in texts}
     for name, read in ("collision_checking", is_true), ("floor", is_true), ("padding", as_number):
         server[name] = arguments[name] and read(arguments, name)
     if is_true(arguments, "sim"):
@@ -27,8 +29,9 @@ def nodes(arguments: Arguments) -> list[Node]:
         return [
             node("clik_server", arguments, server, moved),
             node("sim_arm", arguments, robot, moved),
+            *rviz_nodes(arguments, robot, moved),
         ]
-    return [node("clik_server", arguments, server, {})]
+    return [node("clik_server", arguments, server, {}), *rviz_nodes(arguments, robot, {})]
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -45,5 +48,7 @@ def generate_launch_description() -> LaunchDescription:
         argument("padding", "distance to keep from the floor and from objects (m)"),
         argument("floor", "false to let the arm go behind its base link's xy plane"),
         argument("collision_checking", "false to check no collisions"),
+        argument("moveit_group", "a group's name, to answer MoveIt's clients without move_group"),
+        argument("rviz", "true to show the arm, the scene and the planned path in RViz", "false"),
     ]
     return describe(arguments, nodes)

@@ -7,7 +7,15 @@ from launch import LaunchDescription
 from launch_ros.actions import Node
 
 from twist_tools import DEMO_URDF
-from twist_tools.ros.common.launching import ARM_TOPICS, Arguments, describe, moved_under, node
+from twist_tools.ros.common.launching import (
+    ARM_TOPICS,
+    Arguments,
+    argument,
+    describe,
+    moved_under,
+    node,
+    rviz_nodes,
+)
 
 
 def nodes(arguments: Arguments) -> list[Node]:
@@ -17,8 +25,9 @@ def nodes(arguments: Arguments) -> list[Node]:
         node("sim_arm", arguments, arm, moved),
         node("clik_server", arguments, arm | {"controller": "sim_arm"}, moved),
         node("twist_transformer", arguments, {"target_frames": ["base_link"]}, moved),
+        *rviz_nodes(arguments, arm, moved),
     ]
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe([], nodes)
+    return describe([argument("rviz", "true to show the arm in RViz", "false")], nodes)

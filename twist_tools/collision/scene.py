@@ -87,6 +87,11 @@ class Scene:
         """The name of each object, and the link that holds it, if any."""
         return {name: item.link for name, item in self._visible.objects.items()}
 
+    @property
+    def contents(self) -> Contents:
+        """The objects with their shapes and poses, to read. Each change makes a new one."""
+        return self._visible
+
     def holder(self, name: str) -> str | None:
         """Return the link that holds an object; None if no link does, or it is unknown."""
         item = self._visible.objects.get(name)

@@ -80,12 +80,18 @@ class Planner:
 
         It ends with the status `STOPPED` soon after `is_cancelled` returns true.
         """
-        q = self.chain.configuration(q_start, "q_start")
-        if (room := self._limits.room(q)).min() < -FAR_OUTSIDE:
-            name, position = self.chain.joint_names[room.argmin()], q[room.argmin()]
-            raise InvalidInputError(f"q_start has {name!r} at {position:g}, far outside its limits")
+        q = check_start(self._limits, q_start)
         goal = Goal(self.chain, waypoints, position_tolerance, orientation_tolerance, speed_scale)
         return plan_goal(self._limits, q, goal, 0.0, self.scene, is_cancelled, self._max_samples)
+
+
+def check_start(limits: Limits, q_start: ArrayLike) -> FloatArray:
+    """Return a configuration from which a plan may start."""
+    q = limits.chain.configuration(q_start, "q_start")
+    if (room := limits.room(q)).min() < -FAR_OUTSIDE:
+        name, position = limits.chain.joint_names[room.argmin()], q[room.argmin()]
+        raise InvalidInputError(f"q_start has {name!r} at {position:g}, far outside its limits")
+    return q
 
 
 def scene_for(chain: Chain, scene: Scene | Literal[False] | None) -> Scene | None:

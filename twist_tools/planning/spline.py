@@ -95,6 +95,11 @@ class Spline:
         rows = states.array[knots.astype(int)].reshape(count, 3, -1)
         return Trajectory(KNOT_STEP * knots, rows[:, 0], rows[:, 1], rows[:, 2])
 
+    def trajectory_at(self, times: FloatArray) -> Trajectory:
+        """Return it with a point at each of some times."""
+        rows = self.states_at(times / KNOT_STEP).array.reshape(len(times), 3, -1)
+        return Trajectory(times, rows[:, 0], rows[:, 1], rows[:, 2])
+
 
 @kernel
 def restores(joints: Joints, states: cython.p_double, span: cython.Py_ssize_t) -> cython.bint:

@@ -36,6 +36,7 @@ class Document(NamedTuple):
     label: str  # its name in messages
     root: Element
     packages: Packages
+    xml: str | bytes  # as it was read, or as xacro expanded it
 
 
 def read_document(
@@ -60,7 +61,7 @@ def read_document(
             raise URDFError("xacro arguments are given, but this is not a .xacro file")
         else:
             document = source if is_xml and isinstance(source, str | bytes) else read_file(path)
-        return Document(label, _parse(document), packages)
+        return Document(label, _parse(document), packages, document)
     except URDFError as error:
         raise URDFError(f"{label}: {error}") from None
 

@@ -31,7 +31,7 @@ class Robot:
     """
 
     def __init__(self, document: Document) -> None:
-        self.label, root, self.packages = document
+        self.label, root, self.packages, _ = document
         self._link_elements = [e for e in root.children if e.tag == "link"]
         self._colours = named_colours(root)
         self.name = root.attributes.get("name", "")

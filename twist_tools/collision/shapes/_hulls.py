@@ -23,13 +23,21 @@ from twist_tools.collision.kernels.convex import (
     ConvexNode,
     NodePointer,
     Vec3f,
+    hull_vertex,
     vec_widened,
 )
 from twist_tools.collision.kernels.gjk import Precision, separate
 from twist_tools.spatial.kernels.arrays import data_of
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import se3_translation
-from twist_tools.spatial.kernels.vectors import Vec3, vec_load, vec_norm, vec_scale, vec_sub
+from twist_tools.spatial.kernels.vectors import (
+    Vec3,
+    vec_load,
+    vec_norm,
+    vec_scale,
+    vec_store,
+    vec_sub,
+)
 
 MAX_CORE = cython.declare(cython.int, 32)  # vertices of a node's core
 ROUNDING = cython.declare(cython.double, 1e-6)  # of single precision, in units of a node's bound
@@ -222,6 +230,23 @@ def hull_tree(vertices: Any, triangles: Any) -> tuple[bytes, bytes]:
     with cython.nogil:
         build_node(cython.address(builder), builder.nodes, builder.order, count, 0)
     return nodes.tobytes(), points[: builder.point_count].tobytes()
+
+
+def leaf_triangles(nodes: bytes, points: bytes) -> Any:
+    """Return the (N, 3, 3) corners of the triangles in a mesh's tree."""
+    count: cython.Py_ssize_t = len(nodes) // cython.sizeof(ConvexNode)
+    corners = np.empty(((count + 1) // 2, 3, 3))
+    out = cython.cast(cython.p_double, data_of(corners))
+    first = cython.cast(NodePointer, cython.cast(cython.p_char, nodes))
+    numbers = cython.cast(cython.p_float, cython.cast(cython.p_char, points))
+    i: cython.Py_ssize_t
+    j: cython.int
+    with cython.nogil:
+        for i in range(count):
+            for j in range(0 if first[i].child else 3):
+                vec_store(hull_vertex(Convex(first + i, numbers), j), out, 1)
+                out += 3
+    return corners
 
 
 def primitive_node(core: str, half: Any, radius: float) -> bytes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from twist_tools.collision.shapes._hulls import hull_tree, primitive_node
+from twist_tools.collision.shapes._hulls import hull_tree, leaf_triangles, primitive_node
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
 
@@ -22,10 +22,18 @@ class Shape:
     points: bytes = field(default=b"", repr=False)
     closed: bool = False
     triangles: int = 0
+    kind: str = "mesh"
+    dimensions: tuple[float, ...] = ()
+    """A primitive's, as in `geometry.DIMENSIONS`."""
+
+    def corners(self) -> FloatArray:
+        """Return a mesh's triangles as (N, 3, 3), in single precision. A primitive has none."""
+        corners = leaf_triangles(self.nodes, self.points) if self.triangles else np.empty((0, 3, 3))
+        return np.asarray(corners)
 
 
-HALF_SPACE = Shape(primitive_node("half-space", (0.0, 0.0, 0.0), 0.0))
-POINT = Shape(primitive_node("box", (0.0, 0.0, 0.0), 0.0))
+HALF_SPACE = Shape(primitive_node("half-space", (0.0, 0.0, 0.0), 0.0), kind="half-space")
+POINT = Shape(primitive_node("box", (0.0, 0.0, 0.0), 0.0), kind="point")
 
 
 def primitive(kind: str, dimensions: ArrayLike) -> Shape:
@@ -35,12 +43,14 @@ def primitive(kind: str, dimensions: ArrayLike) -> Shape:
         raise InvalidInputError(
             f"the {kind}'s size is {values.tolist()}; expected 0 to {MAX_SIZE:g} m"
         )
-    if kind == "box":
-        return Shape(primitive_node("box", values / 2, 0.0))
     radius, half_length = values[0], values[1:].sum() / 2
-    if kind == "cylinder":
-        return Shape(primitive_node("cylinder", (radius, radius, half_length), 0.0))
-    return Shape(primitive_node("box", (0.0, 0.0, half_length), radius))
+    if kind == "box":
+        node = primitive_node("box", values / 2, 0.0)
+    elif kind == "cylinder":
+        node = primitive_node("cylinder", (radius, radius, half_length), 0.0)
+    else:
+        node = primitive_node("box", (0.0, 0.0, half_length), radius)
+    return Shape(node, kind=kind, dimensions=tuple(values.tolist()))
 
 
 def mesh(

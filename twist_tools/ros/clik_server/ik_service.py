@@ -8,13 +8,12 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from sensor_msgs.msg import JointState
 from twist_tools_msgs.srv import SolveIK
 
-from twist_tools.errors import InvalidInputError, suggest
+from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, IKResult, IKSolver, Status
 from twist_tools.ros.clik_server.goals import UNFILLED, GoalResolver, checked_pose, read_goal
-from twist_tools.ros.clik_server.joint_states import JointStates
+from twist_tools.ros.clik_server.joint_states import JointStates, read_positions
 from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.common.replies import serve
 from twist_tools.ros.common.workers import background_worker
@@ -103,7 +102,7 @@ class IKService:
         try:
             goal = read_goal(request.goal, request.position_only)
             solvers = self._solvers(self._read_options(request))
-            given = self._read_joints(request.seed, "seed")
+            given = read_positions(request.seed, "seed", self._names, self._chain.robot)
         except InvalidInputError as error:
             return refuse(Status.INVALID_REQUEST, str(error))
         seed = given
@@ -123,29 +122,11 @@ class IKService:
             return positions
         return [mid if q is None else q for q, mid in zip(positions, self._mid_range, strict=True)]
 
-    def _read_joints(self, message: JointState, field: str) -> list[Any]:
-        """Return the position of each of the chain's joints, or None where it is not given."""
-        names, positions = message.name, message.position
-        if not names and not positions:
-            return [None] * len(self._names)
-        if len(positions) != len(names or self._names):
-            wanted = f"{len(names)} names" if names else f"the joints {', '.join(self._names)}"
-            raise InvalidInputError(f"{field} has {len(positions)} positions for {wanted}")
-        by_name = dict(zip(names or self._names, positions, strict=True))
-        found = list(map(by_name.get, self._names))
-        if len(by_name) < len(positions):
-            raise InvalidInputError(f"{field} names a joint twice")
-        if None in found and (unknown := by_name.keys() - self._chain.robot.joints.keys()):
-            near = suggest(min(unknown), self._names)
-            raise InvalidInputError(f"{field} names the unknown joint {min(unknown)!r}; {near}")
-        for name, position in zip(self._names, found, strict=True):
-            if position is not None and not math.isfinite(position):
-                raise InvalidInputError(f"{field} has {name!r} at {position}; expected a number")
-        return found
-
     def _read_options(self, request: SolveIK.Request) -> Options:
         rest = request.rest_posture
-        rests = rest.name or rest.position
+        posture = []
+        if rest.name or rest.position:
+            posture = read_positions(rest, "rest_posture", self._names, self._chain.robot)
         return Options(
             request.position_tolerance or self._settings.ik_position_tolerance,
             request.orientation_tolerance or self._settings.ik_orientation_tolerance,
@@ -154,7 +135,7 @@ class IKService:
             request.free_axis,
             request.max_joint_change or math.inf,
             request.nearest,
-            tuple(self._fill(self._read_joints(rest, "rest_posture"))) if rests else (),
+            tuple(self._fill(posture)),
             pose_numbers(request.tool),
         )
 

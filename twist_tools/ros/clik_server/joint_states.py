@@ -3,13 +3,14 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from twist_tools.kinematics import Chain
+from twist_tools.errors import InvalidInputError, suggest
+from twist_tools.kinematics import Chain, Robot
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.messages.geometry import stamp_ns
 
@@ -54,3 +55,24 @@ class JointStates:
         """Return a joint's last position, however old, if it is a number."""
         reading = self.readings.get(name)
         return reading.position if reading and math.isfinite(reading.position) else None
+
+
+def read_positions(message: JointState, field: str, joints: list[str], robot: Robot) -> list[Any]:
+    """Return the position that a request's `field` gives each of some joints, or else None."""
+    names, positions = message.name, message.position
+    if not names and not positions:
+        return [None] * len(joints)
+    if len(positions) != len(names or joints):
+        wanted = f"{len(names)} names" if names else f"the joints {', '.join(joints)}"
+        raise InvalidInputError(f"{field} has {len(positions)} positions for {wanted}")
+    by_name = dict(zip(names or joints, positions, strict=True))
+    found = list(map(by_name.get, joints))
+    if len(by_name) < len(positions):
+        raise InvalidInputError(f"{field} names a joint twice")
+    if None in found and (unknown := by_name.keys() - robot.joints.keys()):
+        near = suggest(min(unknown), joints)
+        raise InvalidInputError(f"{field} names the unknown joint {min(unknown)!r}; {near}")
+    for name, position in zip(joints, found, strict=True):
+        if position is not None and not math.isfinite(position):
+            raise InvalidInputError(f"{field} has {name!r} at {position}; expected a number")
+    return found

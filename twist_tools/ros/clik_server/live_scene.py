@@ -33,7 +33,9 @@ class LiveScene:
         joint_states: JointStates,
     ) -> None:
         self.scene: Scene | None = None
-        self.fault: tuple[Status, str] | None = None
+        self._fault: tuple[Status, str] | None = None
+        self.lacking: dict[str, str] = {}
+        """Why each object is missing that was sent on a topic, where no reply can refuse it."""
         self._log, self._frames, self._joint_states = node.get_logger(), frames, joint_states
         self._file = settings.scene
         self._awaited: list[str] = []  # the file's tf frames, until it is loaded
@@ -44,7 +46,7 @@ class LiveScene:
         try:
             self.scene = scene = settings.empty_scene(chain)
         except GeometryError as error:
-            self.fault = Status.COLLISION, str(error)
+            self._fault = Status.COLLISION, str(error)
             self._log.error(f"motion is refused, and IK is unchecked: {error}")
             return
         if self._file:
@@ -56,6 +58,18 @@ class LiveScene:
         if scene.joints or self._awaited:
             node.create_timer(FOLLOW_PERIOD, self.refresh)
         self._reporter = node.create_timer(REPORT_AFTER, self._report)
+
+    @property
+    def fault(self) -> tuple[Status, str] | None:
+        if self._fault or not (causes := list(self.lacking.values())):
+            return self._fault
+        return Status.COLLISION, causes[0]
+
+    @property
+    def why_none(self) -> str:
+        """Why `scene` is None."""
+        cause = self._fault[1] if self._fault else "collision_checking is false"
+        return f"there is no scene: {cause}"
 
     def refresh(self) -> None:
         """Bring the scene up to date with what has been received."""
@@ -92,17 +106,17 @@ class LiveScene:
             poses = {frame: self._look_up(frame) for frame in dict.fromkeys(self._awaited)}
             self.scene.load(self._file, poses.__getitem__)
         except TransformError as error:
-            self.fault = Status.NO_TRANSFORM, f"the scene {self._file} waits for tf: {error}"
+            self._fault = Status.NO_TRANSFORM, f"the scene {self._file} waits for tf: {error}"
         except (InvalidInputError, KeyError) as error:  # the file has changed since the start
-            self.fault = Status.COLLISION, f"the scene cannot be loaded: {error}"
+            self._fault = Status.COLLISION, f"the scene cannot be loaded: {error}"
             self._awaited = []
         else:
-            self.fault, self._awaited = None, []
+            self._fault, self._awaited = None, []
             self._has_news = True  # states override the file's joints
 
     def _report(self) -> None:
         assert self.scene
         self._reporter.cancel()
         self.refresh()
-        for note in self.scene.notes + ([self.fault[1]] if self.fault else []):
+        for note in self.scene.notes + ([self._fault[1]] if self._fault else []):
             self._log.warning(note)

@@ -6,6 +6,7 @@ from twist_tools.collision import SceneSettings
 from twist_tools.control import DriveSettings
 from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ClockSettings, ControlLoop
 from twist_tools.ros.clik_server.controller.selection import Selection, SelectionSettings
+from twist_tools.ros.clik_server.display.topics import Display
 from twist_tools.ros.clik_server.goals import GoalResolver
 from twist_tools.ros.clik_server.ik_service import IKService, IKSettings
 from twist_tools.ros.clik_server.joint_states import JointStates
@@ -13,6 +14,7 @@ from twist_tools.ros.clik_server.live_scene import LiveScene
 from twist_tools.ros.clik_server.loop_state import LoopState, StateSettings
 from twist_tools.ros.clik_server.motion.adjustments import ADJUSTABLE, Adjustments
 from twist_tools.ros.clik_server.motion.services import MotionServices
+from twist_tools.ros.clik_server.moveit import MoveItSettings
 from twist_tools.ros.clik_server.scene_service import SceneService
 from twist_tools.ros.clik_server.streams import Streams, StreamSettings
 from twist_tools.ros.common.description import DescriptionSettings, load_chain
@@ -35,6 +37,8 @@ class ClikServer(ToolNode):
         clock_settings = declare(self, ClockSettings)
         stream_settings = declare(self, StreamSettings)
         state_settings = declare(self, StateSettings)
+        moveit_settings = declare(self, MoveItSettings)
+        moveit_settings.check_installed()
         selection = Selection(self, declare(self, SelectionSettings), drive_settings)
         chain = load_chain(self, description, selection.find_ends if selection.chooses else None)
         base, tip = (description.frame_prefix + link for link in (chain.base, chain.tip))
@@ -47,11 +51,28 @@ class ClikServer(ToolNode):
         self._ik = IKService(self, ik_settings, chain, frames, joint_states, live)
         self._scene = SceneService(self, live, frames, joint_states, description.frame_prefix)
         goals = GoalResolver(self, tf, base)
-        self._motions = MotionServices(self, loop, goals)
+        self._display = Display(self, live.scene, chain.base, description.frame_prefix)
+        self._motions = MotionServices(self, loop, goals, self._display.show_plan)
         Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
         LoopState(self, state_settings, loop, goals.base_frame)
         Adjustments(self, loop.driver, self._ik)
+        self._moveit = None
+        if moveit_settings.moveit_group:
+            from twist_tools.ros.clik_server.moveit.server import MoveItServer
+
+            self._moveit = MoveItServer(
+                self,
+                moveit_settings.moveit_group,
+                ik_settings,
+                description.frame_prefix,
+                loop=loop,
+                live=live,
+                frames=GoalResolver(self, tf, base),
+                joint_states=joint_states,
+                show=self._display.show_plan,
+            )
 
     def wind_down(self) -> bool:
         at_rest = [self._loop.wind_down(), self._motions.wind_down(SHUTDOWN)]
+        at_rest += [self._display.wind_down(), not self._moveit or self._moveit.wind_down()]
         return all(at_rest) and self._ik.idle and self._scene.idle

@@ -1,6 +1,6 @@
 """The ~/update_scene service."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Any
@@ -64,8 +64,7 @@ class SceneService:
         answer = partial(self._answer, response)
         scene, changes = self._live.scene, request.changes
         if not scene:
-            cause = self._live.fault[1] if self._live.fault else "collision_checking is false"
-            return answer(Status.INVALID_REQUEST, f"there is no scene: {cause}")
+            return answer(Status.INVALID_REQUEST, self._live.why_none)
         if len(changes) > MAX_CHANGES:
             return answer(Status.INVALID_REQUEST, f"the limit is {MAX_CHANGES:,} changes a request")
         poses = []
@@ -139,14 +138,21 @@ def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
         triangles = [triangle.vertex_indices for triangle in mesh.triangles]
         source = change.mesh_file or (vertices, triangles)
         return scene.load_mesh(change.name, source, scale if any(scale) else 1.0)
-    if primitive.type not in PRIMITIVES:
+    if any(scale):
+        raise InvalidInputError("a primitive takes its dimensions, and no scale")
+    return read_primitive(primitive.type, primitive.dimensions)
+
+
+def read_primitive(number: int, dimensions: Sequence[float]) -> shapes.Shape:
+    """Return the shape for a SolidPrimitive's type and dimensions."""
+    if number not in PRIMITIVES:
         raise InvalidInputError(
-            f"primitive.type is {primitive.type}; expected 1 (box), 2 (sphere) or 3 (cylinder)"
+            f"primitive.type is {number}; expected 1 (box), 2 (sphere) or 3 (cylinder)"
         )
-    kind, order, expected = PRIMITIVES[primitive.type]
-    if len(primitive.dimensions) != len(order) or any(scale):
-        raise InvalidInputError(f"a {kind} takes the dimensions {expected}, and no scale")
-    return shapes.primitive(kind, [primitive.dimensions[i] for i in order])
+    kind, order, expected = PRIMITIVES[number]
+    if len(dimensions) != len(order):
+        raise InvalidInputError(f"a {kind} takes the dimensions {expected}")
+    return shapes.primitive(kind, [dimensions[i] for i in order])
 
 
 def _update(

@@ -82,14 +82,18 @@ def load_chain(
 
 
 def _wait_for_description(node: Node) -> str:
-    messages: list[String] = []
-    subscription = node.create_subscription(String, "robot_description", messages.append, LATCHED)
     cure = "start robot_state_publisher, or set the parameter urdf"
-    spin_until(
-        node, lambda: messages, lambda: f"waiting for a URDF on {subscription.topic_name}: {cure}"
-    )
+    return str(first_message(node, String, "robot_description", "a URDF", cure).data)
+
+
+def first_message(node: Node, kind: type, topic: str, what: str, cure: str) -> Any:
+    """Spin a node that is starting up until a latched topic gives a message."""
+    messages: list[Any] = []
+    subscription = node.create_subscription(kind, topic, messages.append, LATCHED)
+    reminder = f"waiting for {what} on {subscription.topic_name}: {cure}"
+    spin_until(node, lambda: messages, lambda: reminder)
     node.destroy_subscription(subscription)
-    return str(messages[0].data)
+    return messages[0]
 
 
 def spin_until(node: Node, condition: Callable[[], Any], reminder: Callable[[], str]) -> Any:

@@ -14,10 +14,10 @@ NICENESS = 5
 
 def background_worker() -> ThreadPoolExecutor:
     """Return one thread that gives way to the node's own, also when they share a core."""
-    return ThreadPoolExecutor(1, initializer=_give_way)
+    return ThreadPoolExecutor(1, initializer=give_way)
 
 
-def _give_way() -> None:
+def give_way() -> None:
     """Ask for short time slices, which Linux grants from 6.12 on (sched_setattr(2)).
 
     The priority is lowered only a little, as a busy machine must not starve a thread with the GIL.

@@ -32,7 +32,7 @@ class CollisionRules(NamedTuple):
 
 def read_srdf(source: Source, robot: Robot) -> CollisionRules:
     """Read the path of an SRDF or .xacro file, or SRDF text. Unknown links get a warning."""
-    label, root, _ = read_document(source, {}, robot.packages.paths, "SRDF")
+    label, root, *_ = read_document(source, {}, robot.packages.paths, "SRDF")
     if root.find("link"):
         raise URDFError(f"{label}: it is a URDF; expected an SRDF")
     tables: dict[str, dict[frozenset[str], str]] = {tag: {} for tag in RULES}

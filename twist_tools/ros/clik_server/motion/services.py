@@ -22,6 +22,7 @@ from twist_tools.control.driver import CANCELLED, STOP
 from twist_tools.control.requests.goals import MAX_QUEUED
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
+from twist_tools.planning import Goal, Plan
 from twist_tools.ros.clik_server.control_loop import ControlLoop
 from twist_tools.ros.clik_server.goals import GoalResolver, StampedGoal, read_goal
 from twist_tools.ros.clik_server.motion import requests
@@ -49,6 +50,7 @@ class Job:
     handle: ServerGoalHandle | None = None
     reading: Future[Any] | None = None
     motion: GoalHandle | None = None
+    shown: Plan | None = None
     writing: Future[Outcome] | None = None
     done: Future[Any] = field(default_factory=Future)
 
@@ -56,7 +58,10 @@ class Job:
 class MotionServices:
     """Passes each request to the driver, and answers it after the step in which it ends."""
 
-    def __init__(self, node: Node, loop: ControlLoop, goals: GoalResolver) -> None:
+    def __init__(
+        self, node: Node, loop: ControlLoop, goals: GoalResolver, show: Callable[[Plan, Goal], None]
+    ) -> None:
+        self._show = show
         self._loop, self._driver, self._goals = loop, loop.driver, goals
         self._worker = background_worker()
         self._stops: list[Future[Any]] = []
@@ -152,6 +157,9 @@ class MotionServices:
         now = time.monotonic()
         gives_feedback = now >= self._next_feedback
         for job in tuple(self._jobs):
+            if job.motion and (plan := job.motion.plan) and plan is not job.shown:
+                job.shown = plan
+                self._show(plan, job.motion.goal)
             if job.writing:
                 if job.writing.done():
                     self._answer(job, job.writing.result())
