@@ -12,8 +12,5 @@ needs_ros2_command = pytest.mark.skipif(
     shutil.which("ros2") is None or find_spec("launch_ros") is None,
     reason="needs launch and the ros2 command; runs under colcon test",
 )
-needs_moveit_msgs = pytest.mark.skipif(
-    find_spec("moveit_msgs") is None, reason="needs moveit_msgs; runs under colcon test"
-)
 
 TF_BUFFERS = ["builtin", pytest.param("tf2_ros", marks=needs_tf2_ros)]
