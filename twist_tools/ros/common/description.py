@@ -82,16 +82,18 @@ def load_chain(
 
 
 def _wait_for_description(node: Node) -> str:
-    cure = "start robot_state_publisher, or set the parameter urdf"
-    return str(first_message(node, String, "robot_description", "a URDF", cure).data)
+    reminder = "waiting for a URDF on {}: start robot_state_publisher, or set the parameter urdf"
+    return str(first_message(node, String, "robot_description", reminder).data)
 
 
-def first_message(node: Node, kind: type, topic: str, what: str, cure: str) -> Any:
-    """Spin a node that is starting up until a latched topic gives a message."""
+def first_message(node: Node, kind: type, topic: str, reminder: str) -> Any:
+    """Spin a node that is starting up until a latched topic gives a message.
+
+    The `reminder` has {} in place of the topic.
+    """
     messages: list[Any] = []
     subscription = node.create_subscription(kind, topic, messages.append, LATCHED)
-    reminder = f"waiting for {what} on {subscription.topic_name}: {cure}"
-    spin_until(node, lambda: messages, lambda: reminder)
+    spin_until(node, lambda: messages, lambda: reminder.format(subscription.topic_name))
     node.destroy_subscription(subscription)
     return messages[0]
 

@@ -26,9 +26,8 @@ def main() -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = rclpy.create_node("clik_rviz")
-        scene = first_message(
-            node, MarkerArray, "clik_server/scene", "a scene", "start clik_server"
-        )
+        reminder = "waiting for a scene on {}: start clik_server"
+        scene = first_message(node, MarkerArray, "clik_server/scene", reminder)
         node.destroy_node()
     except KeyboardInterrupt:
         return
