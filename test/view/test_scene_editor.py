@@ -125,6 +125,7 @@ def test_a_removed_object_takes_its_pairs_along(cell):
     assert_reads_back(editor, editor.save(cell))
     assert "forearm_link" not in cell.read_text("utf-8")
     assert "[camera, wrist_1_link]" in cell.read_text("utf-8")
+    assert all(comment in cell.read_text("utf-8") for comment in COMMENTS)
     for name in list(editor.objects):
         editor.remove(name)
     saved = yaml.safe_load(editor.save(cell).read_bytes())

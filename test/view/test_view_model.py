@@ -10,6 +10,7 @@ from twist_tools import Chain, spatial
 from twist_tools.urdf.geometry import Geometry
 
 trimesh = pytest.importorskip("trimesh", reason="needs the extra `view`")
+from PIL import Image  # noqa: E402
 from scipy.spatial import KDTree  # noqa: E402
 
 from twist_tools.view.model import MAX_OUTLINE_TRIANGLES, MAX_TRIANGLES, Model  # noqa: E402
@@ -88,6 +89,20 @@ def test_a_mesh_is_found_in_package_paths_and_scaled(tmp_path, suffix):
     shape = f'<mesh filename="package://parts/{file.name}" scale="2 -1 1"/>'
     model = model_of(element(shape), package_paths=[tmp_path])
     assert extents(model) == pytest.approx([2, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("material", "rgba"),
+    [("", (1, 0, 0, 1)), ("usemtl blue", (0, 0, 1, 1)), ("usemtl painted", (0, 1, 0, 1))],
+)
+def test_an_obj_file_has_its_own_colour_or_else_the_urdfs(tmp_path, material, rgba):
+    Image.new("RGB", (4, 4), (0, 255, 0)).save(tmp_path / "green.png")
+    (tmp_path / "a.mtl").write_text("newmtl blue\nKd 0 0 1\nnewmtl painted\nmap_Kd green.png\n")
+    corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\n"
+    (tmp_path / "a.obj").write_text(f"mtllib a.mtl\n{corners}{material}\nf 1/1 2/2 3/3\n")
+    red = '<material name="red"><color rgba="1 0 0 1"/></material>'
+    (surface,) = model_of(element(f'<mesh filename="{tmp_path}/a.obj"/>', red)).links["b"]
+    assert surface.rgba == rgba
 
 
 def test_a_collada_file_has_its_unit_and_its_colours(tmp_path):

@@ -91,7 +91,6 @@ class SceneEditor:
         """Remove an object, and what was allowed for it."""
         self.scene.remove(name)
         del self.objects[name], self._fields[name]
-        self._comments.pop(("objects", name), None)
         if allow := self._sections.get("allow"):
             kept = [p.node for p in allow.items() if name not in map(Entry.text, p.items())]
             self._sections["allow"] = Entry(yaml.SequenceNode(allow.node.tag, kept), "allow")

@@ -26,7 +26,6 @@ class Panel:
     ) -> None:
         self._gui, self._session, self._post = gui, session, post
         self._saved = ""
-        self._error = gui.add_html("")
         with gui.add_folder("Goal: drag its arrows and arcs"):
             self._add_goal_controls()
         with gui.add_folder("Motion"):
@@ -34,6 +33,8 @@ class Panel:
         if session.editor:
             with gui.add_folder("Scene: click an object to move it"):
                 self._add_scene_controls()
+        else:
+            self._error = gui.add_html("")
 
     def _on(self, control: Any, action: Callable[[Any], None]) -> Any:
         """Post a control's value when a user changes it."""
@@ -107,6 +108,7 @@ class Panel:
         self._sides = gui.add_vector3("Size (m)", ORIGIN, min=ORIGIN, step=0.001)
         self._on(self._sides, session.resize_selected)
         self._button("Save the scene", self._save, icon=viser.Icon.DEVICE_FLOPPY, color="gray")
+        self._error = gui.add_html("")
         self._save_note = gui.add_html("")
 
     def _selected_pose(self) -> FloatArray:

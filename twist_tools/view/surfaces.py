@@ -147,6 +147,8 @@ def _colour(mesh: Any, kind: str) -> Rgba | None:
     colours: Any
     if visual.kind == "texture":
         material = visual.material
+        if hash(material) == hash(trimesh.visual.material.empty_material()):
+            return None  # trimesh's stand-in, for texture coordinates without a material
         image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
         if image and visual.uv is not None:
             colours = trimesh.visual.color.uv_to_color(visual.uv, image)
