@@ -225,3 +225,16 @@ def test_a_path_refuses_with_moveits_codes(serve):
     ]:
         assert code(reply) == expected, reply.error_code
         assert not (reply.fraction or reply.solution.joint_trajectory.points)
+
+
+def test_extreme_paths_are_answered(serve):
+    client, up = serve(DEMO), [spatial.pose([0, 0, 0.1]) @ HERE]
+    assert client.path(START, [HERE, HERE]).fraction == 1.0
+    assert client.path(START, [HERE, *up, *up], max_step=math.inf).fraction == 1.0
+    assert 0.5 < client.path(START, [*up, spatial.pose([1e5, 0, 0])]).fraction < 0.501
+    assert code(client.path(START, [*up, spatial.pose([1e300, 0, 0])])) == "GOAL_STATE_INVALID"
+    if hasattr(client.planner.srv_type.Request, "max_cartesian_speed"):  # after Humble
+        for field in "max_velocity_scaling_factor", "max_acceleration_scaling_factor":
+            assert code(client.path(START, up, **{field: 1e-300})) == "PLANNING_FAILED", field
+        assert code(client.path(START, up, max_cartesian_speed=1e-300)) == "PLANNING_FAILED"
+        assert code(client.path(START, up, max_cartesian_speed=math.nan)) == "GOAL_STATE_INVALID"

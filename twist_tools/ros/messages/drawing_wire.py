@@ -46,7 +46,7 @@ class Writer:
         self.add(4, struct.pack("<I", value))
 
     def text(self, value: str) -> None:
-        encoded = value.encode() + b"\0"
+        encoded = value.encode(errors="replace") + b"\0"
         self.add(4, struct.pack("<I", len(encoded)) + encoded)
 
     def header(self, frame: str) -> None:

@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 from nav_msgs.msg import Path
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from visualization_msgs.msg import MarkerArray
 
@@ -34,7 +35,14 @@ class Display:
         self._planned: tuple[Plan, Goal] | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self._thread.start()
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._starter = node.create_timer(0.01, self._start, clock=steady)
+
+    def _start(self) -> None:
+        """Only a node that spins is wound down, so the thread waits for that."""
+        self._starter.cancel()
+        if self._thread.ident is None:
+            self._thread.start()
 
     def show_plan(self, plan: Plan, goal: Goal) -> None:
         """Have the path of the goal's tool drawn, unless the plan was refused."""

@@ -30,6 +30,7 @@ from twist_tools.ros.messages.geometry import pose_numbers
 from twist_tools.spatial import FloatArray
 
 JUMP_THRESHOLDS = ("jump_threshold", "prismatic_jump_threshold", "revolute_jump_threshold")
+FARTHEST = 1e6  # m
 MAX_POINTS = 100_000  # that max_step may add to a trajectory
 FIRST_RETREAT = (
     0.002  # m or rad, back from where a path fails; each further try goes 4 times as far
@@ -113,6 +114,8 @@ class CartesianPaths:
             checked_pose(pose_numbers(pose), f"waypoints[{k}]")
             for k, pose in enumerate(request.waypoints)
         ]
+        if abs(np.array(poses)).max() > FARTHEST:
+            raise InvalidInputError(f"a waypoint is past the limit of {FARTHEST / 1000:,g} km")
         if self._group.link_named(frame) == link:
             return list(accumulate(poses, np.matmul, initial=T_base_start))[1:]
         return list(self._group.frame_pose(frame, measured) @ poses)

@@ -11,7 +11,7 @@ from moveit_msgs.srv import GetCartesianPath, GetPositionFK, GetPositionIK, GetS
 from rclpy.node import Node
 
 from twist_tools.collision.contents import MAX_OBJECTS
-from twist_tools.errors import InvalidInputError, TwistToolsError
+from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.planning import Goal, Plan
 from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ControlLoop
@@ -144,7 +144,7 @@ class MoveItServer:
         forgets = removes and not is_attached
         try:
             objects.change(message, measured)
-        except TwistToolsError as error:
+        except Exception as error:  # whatever the cause, the scene lacks the change
             if not removes:
                 return self._note_lacking(name, str(error), message.has_shapes)
             if not (forgets and name in lacking):
