@@ -24,7 +24,7 @@ from twist_tools.spatial.kernels.vectors import Mat3, vec_load, vec_store
 @cython.cfunc
 def as_stamp(stamp: Any) -> cython.longlong:
     try:
-        value: cython.longlong = index(stamp)
+        value: cython.longlong = stamp if type(stamp) is int else index(stamp)
         if -(1 << 62) < value < 1 << 62:
             return value
     except (TypeError, OverflowError):

@@ -140,7 +140,7 @@ class Subscriber:
             self._handle(taken[0], taken[1])
 
     @cython.cfunc
-    def _handle(self, data: object, info: Any) -> cython.void:
+    def _handle(self, data: object, info: dict | None) -> cython.void:
         """Pass a message on, and count those that never came by its sequence number.
 
         The middleware's own `message_lost` event misses overflow, and can deadlock Fast DDS.

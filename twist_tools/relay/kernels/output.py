@@ -29,6 +29,7 @@ from twist_tools.relay.wire import encode
 
 
 @cython.final
+@cython.internal
 @cython.auto_pickle(False)
 @cython.cclass
 class Output:
@@ -37,14 +38,14 @@ class Output:
     Nothing goes out until `flush`: publishing to all targets back to back takes less CPU.
     """
 
-    target = cython.declare(str, visibility="readonly")
-    published = cython.declare(cython.longlong, visibility="readonly")
-    waiting = cython.declare(object, visibility="readonly")
-    drops = cython.declare(object, visibility="readonly")
-    broadcaster = cython.declare(object, visibility="readonly")
-
+    target: str
+    published: cython.longlong
+    waiting: Any
+    drops: Any
+    broadcaster: Any
     host: Any
     transforms: Any
+    lookup: Any
     conversion: Any
     transform: Any
     gyro: Any
@@ -74,6 +75,7 @@ class Output:
         label = f"{given.name}: " if given.name else ""
         self.target, self.host, self.gyro, self.origin = target, host, gyro, origin
         self.transforms, self.conversion = host.transforms, conversion
+        self.lookup = host.transforms.lookup
         self.transform = transform_command if given.is_command else kind.transform
         self.publish = host.advertise(topic, kind.type_name)
         self.drops = host.new_faults(f"{label}dropped for {target!r}")
@@ -93,7 +95,8 @@ class Output:
             conversion.is_plain and self.body_at < 0 and (gyro is None or kind is ACCELERATION)
         )
 
-    def offer(self, reading: Reading) -> bool:
+    @cython.cfunc
+    def offer(self, reading: tuple) -> cython.bint:
         """Convert a reading now, or queue it and return False."""
         if self.entries:
             self.waiting.add(reading)
@@ -109,14 +112,16 @@ class Output:
         self.waiting.retry()
         return not self.entries
 
-    def stop(self, reading: Reading) -> None:
+    @cython.cfunc
+    def stop(self, reading: tuple) -> cython.void:
         """Pass a zero twist on as it is. What still waits is older, and must not follow it."""
         if self.entries:
             detail = f"a stop overtook messages that were waiting; {self.waiting.last_error}"
             self.drops.add(SUPERSEDED, detail, len(self.waiting.take_all()))
         self.ready.append(encode(reading[0], reading[1] and [self.target], reading[2]))
 
-    def flush(self) -> None:
+    @cython.cfunc
+    def flush(self) -> cython.void:
         """Publish what is ready."""
         for data in self.ready:
             try:
@@ -124,7 +129,7 @@ class Output:
                 self.published += 1
             except RuntimeError as error:
                 self.drops.add(NOT_SENT, f"{error}; is a subscriber stuck, with history keep_all?")
-        self.ready.clear()
+        del self.ready[:]
 
     def attempt(self, reading: Reading) -> None:
         self.convert(reading)
@@ -163,7 +168,7 @@ class Output:
         stamp, ids, numbers, source, motion = reading
         frames = self.transforms
         if self.is_plain:
-            T_target_source = frames.lookup(target, source, stamp)
+            T_target_source = self.lookup(target, source, stamp)
             if self.subtracts:
                 motion = body_twist(frames, target, source, stamp)
             elif self.gyro is not None:
