@@ -16,10 +16,10 @@ from twist_tools.frames.kernels.history import (
     MAX_LATENESS,
     TfSample,
     history_add,
-    history_end,
     history_hide,
     history_newest,
     history_settle,
+    history_truncate,
 )
 from twist_tools.frames.kernels.paths import Frame, Path
 from twist_tools.frames.kernels.payload import as_stamp
@@ -170,7 +170,7 @@ class FrameTree:
         frame: Frame
         for frame in self.path.frames:
             if not frame.static:
-                frame.history.count = frame.history.hidden = 0
+                history_truncate(cython.address(frame.history), 0)
                 frame.run_started = self.added
 
     def expect_jump_to(self, stamp: SupportsIndex, since: cython.longlong = 1 << 62) -> None:
@@ -193,7 +193,7 @@ class FrameTree:
         for frame in self.path.frames:
             history = cython.address(frame.history)
             if not history.count:
-                history_settle(history, history_end(history))
+                history_settle(history, history.end)
 
     def lookup(self, target: Name, source: Name, stamp: SupportsIndex = 0) -> FloatArray:
         """Return T_target_source at a stamp, or at the `latest` one for 0.
@@ -285,7 +285,7 @@ class FrameTree:
             raise InvalidInputError(f"{frame.name!r} is its own parent; expected another frame")
         history = cython.address(frame.history)
         if static or frame.static:
-            history.count = history.hidden = 0
+            history_truncate(history, 0)
         if static:
             sample.stamp = 0
             frame.static_parent = above.index
@@ -293,7 +293,7 @@ class FrameTree:
             frame.static_parent = -1
         frame.static = static
         sample.parent = above.index
-        before = history_end(history)
+        before = history.end
         lost = history_settle(history, sample.stamp)
         jumped: cython.bint = lost > 0 and not history.count
         # A loop or a reset returns to the start of the history; late samples fall inside it.

@@ -34,13 +34,15 @@ TfSamplePointer: Any = cython.typedef(cython.pointer(TfSample))
 
 # `samples` points into `block`. After its `count` samples come `hidden` more, which may date from
 # before a jump back in time. The last `late_run` samples came out of order, with stamps from
-# `late_start` to `late_end`.
+# `late_start` to `late_end`. `end` repeats the last sample's stamp, hidden or not, or is 0.
+# Adding a sample then need not read the last, which has left the processor's cache by then.
 History: Any = cython.struct(
     block=TfSamplePointer,
     capacity=cython.Py_ssize_t,
     samples=TfSamplePointer,
     count=cython.Py_ssize_t,
     hidden=cython.Py_ssize_t,
+    end=cython.longlong,
     late_run=cython.int,
     late_start=cython.longlong,
     late_end=cython.longlong,
@@ -51,14 +53,16 @@ HistoryPointer: Any = cython.typedef(cython.pointer(History))
 @kernel
 def history_newest(history: HistoryPointer) -> cython.longlong:
     """Return the newest stamp, or 0 if there is none."""
+    if not history.hidden:
+        return history.end
     return history.samples[history.count - 1].stamp if history.count else 0
 
 
 @kernel
-def history_end(history: HistoryPointer) -> cython.longlong:
-    """Return the newest stamp, hidden samples included, or 0 if there is none."""
-    total = history.count + history.hidden
-    return history.samples[total - 1].stamp if total else 0
+def history_truncate(history: HistoryPointer, count: cython.Py_ssize_t) -> cython.void:
+    """Keep the oldest samples, and no hidden one."""
+    history.count, history.hidden = count, 0
+    history.end = history.samples[count - 1].stamp if count else 0
 
 
 @kernel
@@ -103,9 +107,12 @@ def history_make_room(history: HistoryPointer) -> cython.int:
 @cython.exceptval(-1)
 def history_place(history: HistoryPointer, sample: TfSample) -> cython.Py_ssize_t:
     """Insert a sample in order, replacing one of equal stamp. Return how many are newer."""
-    rank = history_rank(history, sample.stamp)
+    is_last: cython.bint = not history.count or sample.stamp > history.end
+    rank = history.count if is_last else history_rank(history, sample.stamp)
     newer: cython.Py_ssize_t = history.count - rank
-    if not rank or history.samples[rank - 1].stamp != sample.stamp:
+    if is_last:
+        history.end = sample.stamp
+    if is_last or not rank or history.samples[rank - 1].stamp != sample.stamp:
         history_make_room(history)
         memmove(history.samples + rank + 1, history.samples + rank, newer * cython.sizeof(TfSample))
         history.count += 1
@@ -126,11 +133,9 @@ def history_settle(history: HistoryPointer, stamp: cython.longlong) -> cython.Py
 
     The stamps resume after a single late sample, but not after a jump back in time.
     """
-    if stamp >= history_end(history):
-        history.count += history.hidden
-        history.hidden = 0
-    lost = history.hidden
-    history.hidden = 0
+    lost = history.hidden if stamp < history.end else 0
+    if history.hidden:
+        history_truncate(history, history.count + history.hidden - lost)
     return lost
 
 
@@ -151,7 +156,7 @@ def history_add(history: HistoryPointer, sample: TfSample, span: cython.longlong
 
     jumped: cython.bint = history.late_run == MAX_LATE_RUN
     if jumped:  # the samples from before and after the jump are mixed by now
-        history.count = history_rank(history, history.late_start - 1)
+        history_truncate(history, history_rank(history, history.late_start - 1))
     newer = history_place(history, sample)
     if late and before - sample.stamp > MAX_LATENESS:
         jumped = True

@@ -5,6 +5,7 @@ import signal
 import time
 import traceback
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import rclpy
 from rclpy.clock import Clock, ClockType
@@ -12,6 +13,7 @@ from rclpy.exceptions import ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 from rclpy.task import Future
 
 from twist_tools.errors import InvalidInputError
@@ -54,6 +56,16 @@ def make_executor() -> Executor:
     except ImportError:  # Humble
         return SingleThreadedExecutor()
     return EventsExecutor()
+
+
+def pass_message_info(subscription: Subscription) -> None:
+    """Have a callback take `(data, info)`. The events executor passes those as one tuple.
+
+    That executor reads the `value` of two enum members for each message, which runs Python code.
+    Plain attributes answer sooner. Humble passes the data alone.
+    """
+    subscription.CallbackType = SimpleNamespace(MessageOnly=SimpleNamespace(value=0))
+    subscription._callback_type = SimpleNamespace(value=1)
 
 
 def _start_ros() -> None:

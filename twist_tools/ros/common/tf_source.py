@@ -10,6 +10,7 @@ A caller that gets a `TransformError` may keep retrying for `tf.settings.tf_time
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
@@ -22,6 +23,7 @@ from twist_tools.frames import FrameTree, TransformError
 from twist_tools.frames.settings import TfSettings
 from twist_tools.frames.types import BAD_TRANSFORM, TIME_JUMP
 from twist_tools.relay.wire import decode_transforms
+from twist_tools.ros.common.runner import pass_message_info
 from twist_tools.ros.common.stock_buffer import StockBuffer
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
@@ -71,14 +73,19 @@ class BuiltinSource(TfSource):
         super().__init__(node, settings)
         self.lookup = self.tree.lookup
         for topic, qos, static in ("/tf", TF_QOS, False), ("/tf_static", TF_STATIC_QOS, True):
-            node.create_subscription(TFMessage, topic, partial(self._read, static), qos, raw=True)
+            read = partial(self._read, static)
+            pass_message_info(node.create_subscription(TFMessage, topic, read, qos, raw=True))
 
-    def _read(self, static: bool, data: bytes) -> None:
+    def _read(self, static: bool, data: Any, _info: object = None) -> None:
         try:
-            self.tree.extend(*decode_transforms(data, recode), static)
+            parents, children, stamps, rows = decode_transforms(
+                data[0] if type(data) is tuple else data, recode
+            )
+            self.tree.extend(parents, children, stamps, rows, static)
         except InvalidInputError as error:
             self._report(BAD_TRANSFORM, str(error))
-        self._notify()
+        if self.listeners:
+            self._notify()
 
 
 class StockSource(TfSource):

@@ -15,22 +15,20 @@ class TfWaiter:
 
     def __init__(self, node: Node, tf: TfSource, retry: Callable[[], bool]) -> None:
         self._retry = retry
+        self._listeners = tf.listeners
         self._awake = False
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._timer = node.create_timer(POLL_PERIOD, self._poll, clock=steady)
         self._timer.cancel()
-        tf.listeners.append(self.retry)
 
     def wake(self) -> None:
         if not self._awake:
             self._awake = True
+            self._listeners.insert(0, self._retry)
             self._timer.reset()
 
-    def retry(self) -> None:
-        if self._awake:
-            self._retry()
-
     def _poll(self) -> None:
-        if not self._retry():
+        if self._awake and not self._retry():
             self._awake = False
+            self._listeners.remove(self._retry)
             self._timer.cancel()

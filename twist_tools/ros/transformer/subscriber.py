@@ -13,6 +13,7 @@ from rclpy.subscription import Subscription
 
 from twist_tools.relay.kinds import NAMES_BY_TYPE, MessageKind
 from twist_tools.relay.types import Faults
+from twist_tools.ros.common.runner import pass_message_info
 from twist_tools.ros.messages.recoding import message_class
 
 try:
@@ -104,10 +105,7 @@ class Subscriber:
                 use_default_callbacks=False,
             ),
         )
-        if hasattr(Subscription, "CallbackType"):  # not in Humble
-            # rclpy would infer this from two required arguments, but the events executor passes
-            # the message and its info as one tuple.
-            subscription._callback_type = Subscription.CallbackType.WithMessageInfo
+        pass_message_info(subscription)
         return subscription
 
     def _meet_mismatch(self, event: Any) -> None:
