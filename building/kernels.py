@@ -38,6 +38,9 @@ def expand_kernels(tree: ast.Module, lines: list[str]) -> None:
         decorator, first = node.decorator_list[-1], node.lineno - 1
         if ast.unparse(decorator) == "cython.cclass":
             lines[decorator.lineno - 1], lines[first] = "", f"cdef {lines[first]}"
+        elif ast.unparse(decorator) == "cython.cfunc":  # Cython 3.0 takes no Any for its result
+            last = (getattr(node, "returns", None) or node).lineno - 1
+            lines[last] = lines[last].replace("-> Any:", "-> object:")
         elif ast.unparse(decorator) == "kernel":
             assert isinstance(node, ast.FunctionDef) and node.returns
             result, last = ast.unparse(node.returns), node.returns.lineno - 1
