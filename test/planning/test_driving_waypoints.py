@@ -75,15 +75,15 @@ def test_allow_reconfigure_goes_round_a_wall_as_the_refusal_promised():
 
 def test_plan_only_gives_what_would_be_driven_and_disturbs_nothing():
     simulation = simulate(UR5, START)
-    rehearsed = simulation.move_to(ACROSS, plan_only=True)
+    planned = simulation.move_to(ACROSS, plan_only=True)
     simulation.run(0.2)
-    assert rehearsed.outcome.success and not any(s.message for s in simulation.samples)
+    assert planned.outcome.success and not any(s.message for s in simulation.samples)
     motion = simulation.driver.move_to(ACROSS, simulation.now)
     simulation.run(0.5)
     assert simulation.move_through([Waypoint(joints=START)], plan_only=True).outcome.success
     simulation.run(3.0)
     assert motion.outcome.success
-    np.testing.assert_allclose(rehearsed.plan.spline.points, motion.plan.spline.points, atol=1e-9)
+    np.testing.assert_allclose(planned.plan.spline.points, motion.plan.spline.points, atol=1e-9)
 
 
 @pytest.mark.parametrize("plan_only", [False, True])
