@@ -1,6 +1,6 @@
 """Free motion, judged by coal on the full meshes."""
 
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from support.jobs import READY, down, joints_at, limits_passed
 from support.robots import ARMS
 from twist_tools import IKSolver, Planner, Scene, Status, Waypoint, spatial
 from twist_tools.planning import LimitSettings
+from twist_tools.planning.paths._space import FreeSpace
 
 UR5 = ARMS["ur5"].chain()
 WALL = [("box", [0.5, 0.002, 0.4], spatial.pose([0.55, 0, 0.2]))]
@@ -79,6 +80,60 @@ def test_the_end_of_the_budget_proves_nothing_and_a_search_can_be_cancelled():
         is_cancelled=lambda: next(looks) >= 3,
     )
     assert (plan.status, next(looks)) == (Status.STOPPED, 4), plan.message
+
+
+def test_a_search_takes_in_other_solutions_when_the_nearest_is_shut_off():
+    chain = ARMS["demo"].chain()
+    q, goal = np.array([0.0, 0.5, 1.0, 0.0, 1.0, 0.0]), down(0.1, 0.4, 0.3)
+    scene = Scene(chain)
+    scene.add_box("peg", [0.3, 0.004, 0.004], spatial.pose([0.15, 0, 0.0]), link="shoulder_link")
+    stop = scene.snapshot().link_pose("shoulder_link", [0.8, 0, 0, 0, 0, 0])
+    scene.add_sphere("stop", 0.01, stop @ spatial.pose([0.28, 0, 0]))  # of the first joint
+    for link, name in product(scene.links, ["peg", "stop"]):
+        scene.allow(link, name)
+    solutions = IKSolver(chain, scene=scene).solve_all(goal, q).q
+    assert solutions[0, 0] > 0.8 > solutions[:, 0].min()
+    plan = Planner(chain, scene=scene).plan(q, [Waypoint(goal, path="free")])
+    assert plan.success and driven(plan)[:, 0].max() < 0.8
+    assert ARMS["demo"].oracle().confirms(driven(plan)[-1], goal, 1e-3, 1e-2)
+
+
+@pytest.mark.parametrize("share", np.linspace(0.3, 0.5, 5))
+def test_a_rounded_corner_keeps_clear_of_a_speck_between_its_samples(share):
+    scene = scene_with(UR5, WALL)
+    scene.add_sphere("tip", 0.001, spatial.pose([0, 0, 0.03]), link="tool0")
+    waypoints = [Waypoint(joints=joints_at("ur5", down(0.45, 0.3, 0.1)))]
+    before = Planner(UR5, scene=scene).plan(LEFT, waypoints)
+    q = before.positions_at(share * before.duration)
+    scene.add_sphere("speck", 0.001, UR5.pose(q) @ spatial.pose([0, 0, 0.03]))
+    plan = Planner(UR5, scene=scene).plan(LEFT, waypoints)
+    assert scene.collides(q) and plan.success
+    assert scene.closest(driven(plan, 0.001)).distance.min() > 0.001
+
+
+@pytest.mark.parametrize("name", ["ur5", "tiago"])
+@pytest.mark.parametrize("count", [3, 40, 700])
+def test_the_proof_of_a_polyline_agrees_with_that_of_each_segment(name, count):
+    scene = CoalScene.cluttered(name)[0]
+    chain, snapshot, random = scene.chain, scene.snapshot(), np.random.default_rng(count)
+    unit, t = np.where(chain.prismatic, 0.25, 1.0), np.linspace(0, 1, count)[:, None]
+    space, proofs = FreeSpace(snapshot, unit, 0.0), []
+    drawn = chain.random_configurations(400, seed=1)
+    for q in drawn[~scene.collides(drawn)][:60]:
+        points = q + unit * 0.3 * np.sin(random.normal(0, 3, chain.dof) * t)
+        points[random.integers(1, count - 1)] += unit * random.normal(0, 0.2, chain.dof)  # a spike
+        proofs.append(space.proves(points))
+        if proofs[-1] == bool(snapshot.check_path(points)):  # either may refuse a graze
+            nearest = scene.closest(snapshot.check_path(points).q).distance if proofs[-1] else None
+            assert nearest > 1e-4 if proofs[-1] else scene.closest(points).distance.min() < 1e-3
+    assert 5 < sum(proofs) < len(proofs) - 5
+
+
+def test_free_motion_keeps_a_speed_of_its_own():
+    waypoints = [Waypoint(RIGHT, path="free", max_linear_speed=0.1)]
+    tips = UR5.pose(driven(Planner(UR5, scene=scene_with(UR5, WALL)).plan(LEFT, waypoints)))
+    speeds = np.linalg.norm(np.diff(tips[:, :3, 3], axis=0), axis=1) / 0.01
+    assert speeds.max() == pytest.approx(0.1, rel=0.02)
 
 
 def test_a_continuous_joint_goes_the_short_way():

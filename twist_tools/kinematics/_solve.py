@@ -18,7 +18,12 @@ from twist_tools.kinematics.kernels.descent import (
 from twist_tools.kinematics.kernels.pose_error import goal_axes
 from twist_tools.kinematics.kernels.search import out_of_reach, run_search
 from twist_tools.kinematics.kernels.setup import BoundingSphere, SolverSetup, SolverSetupPointer
-from twist_tools.kinematics.kernels.solutions import Solutions, collect_solutions
+from twist_tools.kinematics.kernels.solutions import (
+    Solutions,
+    add_first_solution,
+    add_solutions,
+    is_complete,
+)
 from twist_tools.kinematics.kernels.tolerance import Tolerance
 from twist_tools.kinematics.kernels.validity import Validity, validity_in
 from twist_tools.kinematics.status import Status
@@ -186,26 +191,75 @@ class SingleSolver:
         return result_of(outcome, q.array, snapshot)
 
 
-def solve_all(
-    packed: bytes, T_base_goal: ArrayLike, seed: ArrayLike, snapshot: Any, most: cython.int
-) -> tuple:
-    """Return up to `most` distinct solutions, and an array of `OUTCOME` for them."""
-    search = cython.declare(Search)
-    setup = search.setup = setup_in(packed)
-    search.validity = validity_in(snapshot)
-    goal, seeds = as_pose(T_base_goal, "goal"), as_vector(seed, "seed", setup.arm.dof)
-    clamped, q = new_items(SINGLE, setup.arm.dof, 0), new_items(most, setup.arm.dof, 0)
-    found = Solutions(q.data, 0, most)
-    with cython.nogil:
-        if start_search(cython.address(search), goal, seeds.data, clamped.data) == SUCCESS:
-            collect_solutions(cython.address(search), cython.address(found))
-    records = np.empty(found.count, OUTCOME)
-    outcomes = cython.cast(SolveSummaryPointer, data_of(records))
-    i: cython.int
-    for i in range(found.count):
-        evaluate(cython.address(search), q.at(i), setup.axes)
-        outcomes[i] = SolveSummary(search.error.distance, search.error.angle, 0, SUCCESS)
-    return q.array[: found.count], records
+@cython.final
+@cython.auto_pickle(False)
+@cython.cclass
+class SolutionSampler:
+    """Finds up to `most` distinct solutions of a goal, as they are asked for.
+
+    They are clear in a `snapshot`, and keep an `inset` from the limits of each joint that can.
+    """
+
+    snapshot: object
+    setup: SolverSetup
+    seed: Items
+    rows: Items
+    search: Search
+    found: Solutions
+    drawn: cython.int
+
+    def __init__(
+        self,
+        solver: Any,
+        snapshot: Any,
+        T_base_goal: ArrayLike,
+        seed: ArrayLike,
+        most: int,
+        inset: Any = None,
+    ) -> None:
+        self.setup, self.snapshot = setup_in(solver._setup)[0], snapshot
+        search, setup = cython.address(self.search), cython.address(self.setup)
+        if inset is not None:
+            insets = as_vector(inset, "inset", setup.arm.dof)
+            for i in range(setup.arm.dof):
+                joint = cython.address(setup.arm.joints[i])
+                if joint.upper - joint.lower > 2.0 * insets.data[i]:
+                    joint.lower += insets.data[i]
+                    joint.upper -= insets.data[i]
+        search.setup, search.validity = setup, validity_in(snapshot)
+        goal, seeds = as_pose(T_base_goal, "goal"), as_vector(seed, "seed", setup.arm.dof)
+        self.seed = new_items(SINGLE, setup.arm.dof, 0)
+        self.rows = new_items(most, setup.arm.dof, 0)
+        self.found = Solutions(self.rows.data, 0, most, 0)
+        with cython.nogil:
+            if start_search(search, goal, seeds.data, self.seed.data) == SUCCESS:
+                add_first_solution(search, cython.address(self.found))
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self.drawn == self.found.count and is_complete(cython.address(self.found))
+
+    @property
+    def is_from_seed(self) -> bool:
+        """Whether descent from the seed alone has found all that there are so far."""
+        return not self.search.scattered
+
+    def draw(self, restarts: cython.int = -1) -> Any:
+        """Restart so many times, or else to the end, and return the solutions not yet drawn."""
+        with cython.nogil:
+            add_solutions(cython.address(self.search), cython.address(self.found), restarts)
+        first, self.drawn = self.drawn, self.found.count
+        return self.rows.array[first : self.drawn]
+
+    def outcomes(self) -> Any:
+        """Return an array of `OUTCOME` for the solutions so far."""
+        search, records = cython.address(self.search), np.empty(self.found.count, OUTCOME)
+        outcomes = cython.cast(SolveSummaryPointer, data_of(records))
+        i: cython.int
+        for i in range(self.found.count):
+            evaluate(search, self.rows.at(i), search.setup.axes)
+            outcomes[i] = SolveSummary(search.error.distance, search.error.angle, 0, SUCCESS)
+        return records
 
 
 @cython.cfunc

@@ -48,15 +48,17 @@ class Region(NamedTuple):
 
 def make_region(tolerance: ArrayLike, name: str, free: Sequence[str] = ()) -> Region:
     """Check the argument `name`: one tolerance, or one an axis. Infinity frees an axis."""
-    values = positive_numbers(tolerance, name, 3)
-    held = tuple(bool(v < math.inf) and a not in free for a, v in zip(AXES, values, strict=True))
-    if np.ndim(tolerance) == 0:
-        return Region(float(values[0]), (math.inf,) * 3, held)
+    values = positive_numbers(tolerance, name, 3).tolist()
+    held = tuple([v < math.inf and a not in free for a, v in zip(AXES, values, strict=True)])
+    if np.asarray(tolerance).ndim == 0:
+        return Region(values[0], (math.inf,) * 3, held)
     return Region(math.inf, tuple(np.where(held, values, math.inf).tolist()), held)
 
 
 def positive_numbers(value: ArrayLike, name: str, count: int) -> FloatArray:
     """Return `count` numbers from an argument that holds one or `count`. Each may be infinite."""
+    if type(value) is float and value > 0.0:
+        return np.array([value] * count)
     try:
         given = np.asarray(value)
         valid = given.dtype.kind in "fiu" and given.shape in ((), (count,)) and (given > 0).all()

@@ -3,13 +3,19 @@
 import math
 from itertools import compress
 from numbers import Integral
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from twist_tools.errors import InvalidInputError, as_flag
-from twist_tools.kinematics._solve import Batch, IKResult, SingleSolver, pack_setup, solve_all
+from twist_tools.kinematics._solve import (
+    Batch,
+    IKResult,
+    SingleSolver,
+    SolutionSampler,
+    pack_setup,
+)
 from twist_tools.kinematics.batch import IKResults, in_chunks
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.path.following import IKPath, solve_path
@@ -18,9 +24,9 @@ from twist_tools.kinematics.region import AXES, Region, make_region, positive_nu
 from twist_tools.kinematics.status import Status
 
 ERROR_PER_SIZE = 3.0  # a position error of the arm's own size weighs as much as this angle (rad)
+MAX_SOLUTIONS = 64
 
 
-@runtime_checkable
 class SceneLike(Protocol):
     """A `Scene` or a `Snapshot`. What it returns has the `validity` hook, and `touching(q)`."""
 
@@ -63,7 +69,7 @@ class IKSolver(SingleSolver):
         if free_axis is not None and not (isinstance(free_axis, str) and free_axis in AXES):
             raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")
         if scene is not None:
-            if not isinstance(scene, SceneLike):
+            if not hasattr(scene, "snapshot"):
                 raise InvalidInputError(f"scene is {scene!r:.80}; expected a Scene")
             scene.snapshot(chain)  # refuses another arm's
         if max_iterations is None:
@@ -98,7 +104,11 @@ class IKSolver(SingleSolver):
         return sphere._replace(radius=sphere.radius * (1 + 1e-9) + self.position.extent + swing)
 
     def solve_all(
-        self, T_base_goal: ArrayLike, seed: ArrayLike | None = None, *, max_solutions: int = 64
+        self,
+        T_base_goal: ArrayLike,
+        seed: ArrayLike | None = None,
+        *,
+        max_solutions: int = MAX_SOLUTIONS,
     ) -> IKResults:
         """Return the distinct solutions, nearest the seed first. There are none if `solve` fails.
 
@@ -108,9 +118,10 @@ class IKSolver(SingleSolver):
         start = self.chain.mid_range if seed is None else self.chain.configuration(seed, "seed")
         most = _count(max_solutions, "max_solutions", 1000)
         snapshot = self.scene and self.scene.snapshot(self.chain)
-        q, outcomes = solve_all(self._setup, T_base_goal, start, snapshot, max(most, 64))
+        sampler = SolutionSampler(self, snapshot, T_base_goal, start, max(most, MAX_SOLUTIONS))
+        q = sampler.draw()
         order = np.argsort(np.linalg.norm(q - start, axis=1), kind="stable")[:most]
-        return IKResults.from_outcomes(q[order], outcomes[order], snapshot)
+        return IKResults.from_outcomes(q[order], sampler.outcomes()[order], snapshot)
 
     def solve_path(self, goals: ArrayLike, seed: ArrayLike | None = None) -> IKPath:
         """Return a solution for each of a stack of poses, all on one branch, or where that fails.

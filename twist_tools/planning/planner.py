@@ -16,16 +16,17 @@ from twist_tools.kinematics import Chain, Status
 from twist_tools.planning.goal import Goal
 from twist_tools.planning.limits import KNOT_INTERVAL, Limits, LimitSettings
 from twist_tools.planning.paths.free import MAX_SAMPLES
+from twist_tools.planning.paths.polyline import extremes
 from twist_tools.planning.paths.problem import (
     CancelledError,
     Leg,
     Problem,
     RefusalError,
-    arc_lengths,
 )
 from twist_tools.planning.paths.route import find_legs
 from twist_tools.planning.paths.straight import Straight
 from twist_tools.planning.plan import Plan
+from twist_tools.planning.runs.passing import passing_times
 from twist_tools.planning.runs.run import Run, time_legs
 from twist_tools.planning.runs.speeds import Speeds
 from twist_tools.planning.spline import Spline
@@ -191,8 +192,8 @@ def _timed(problem: Problem, legs: list[Leg]) -> Plan:
     points, marks, count = [], [], 0
     for run in time_legs(problem, speeds, legs):
         rest = limits.window if runs else 0  # the moving average comes to the stop before it
-        points += [run.points[:1].repeat(rest, axis=0), run.points]
-        marks += [run.marks[:1].repeat(rest), run.marks]
+        points += [run.points[:1]] * rest + [run.points]
+        marks += [run.marks[:1]] * rest + [run.marks]
         runs.append(run)
         count += rest + len(run.points)
         try:
@@ -200,14 +201,12 @@ def _timed(problem: Problem, legs: list[Leg]) -> Plan:
         except InvalidInputError as error:
             last = int(run.marks[-1])
             raise RefusalError(Status.INVALID_REQUEST, str(error), last, run.path) from None
-    spline = Spline(limits, np.concatenate(points))
-    indices = np.arange(len(problem.waypoints))
-    passed = np.minimum(np.concatenate(marks).searchsorted(indices - 1e-9), count - 1)
-    times = KNOT_INTERVAL * (passed + (limits.window + 1) / 2)
-    stands = (spline.points[passed] == spline.points[np.minimum(passed + 1, count - 1)]).all(axis=1)
-    times[stands] += KNOT_INTERVAL * (limits.window + 1) / 2
-    path = np.concatenate([run.path for run in runs])
-    distance, angle = np.max([run.deviation for run in runs], axis=0).tolist()
+    spline = Spline(limits, _joined(points))
+    times, distances = passing_times(
+        spline.points, _joined(marks), len(problem.waypoints), limits.window
+    )
+    path = _joined([run.path for run in runs])
+    distance, angle = map(max, zip(*(run.deviation for run in runs), strict=True))
     plan = Plan(
         Status.SUCCESS,
         "planned",
@@ -219,14 +218,19 @@ def _timed(problem: Problem, legs: list[Leg]) -> Plan:
         reconfigured=any(leg.kind == "free" for leg in legs),
         scene=problem.bare.snapshot,
         waypoint_times=times,
-        waypoint_distances=arc_lengths(spline.points)[passed],
+        waypoint_distances=distances,
         slowdowns=tuple(slowdown for leg in legs for slowdown in speeds.slowdowns(leg)),
     )
     return replace(plan, message=plan.message + plan.remark) if plan.slowdowns else plan
 
 
+def _joined(arrays: list[FloatArray]) -> FloatArray:
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+
+
 def _travel(positions: FloatArray) -> float:
-    return float(abs(positions - positions[0]).max())
+    ranges = zip(positions[0].tolist(), extremes(positions), strict=True)
+    return float(max(max(high - start, start - low) for start, (low, high) in ranges))
 
 
 def _off_line(problem: Problem, path: FloatArray) -> list[float]:

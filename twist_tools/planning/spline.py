@@ -7,7 +7,15 @@ import numpy as np
 from cython.cimports.libc.math import fabs
 from numpy.typing import ArrayLike
 
-from twist_tools.planning.kernels.limits import Joints, joints_in, speed_ratio
+from twist_tools.kinematics.kernels.arm import segment_position
+from twist_tools.kinematics.kernels.descent import copy_joints
+from twist_tools.planning.kernels.limits import (
+    Joints,
+    joints_in,
+    largest_ratio,
+    tool_twist,
+    twist_ratio,
+)
 from twist_tools.planning.kernels.spline import (
     KNOT_STEP,
     ControlPoints,
@@ -18,6 +26,7 @@ from twist_tools.planning.limits import Limits
 from twist_tools.planning.trajectory import Trajectory
 from twist_tools.spatial.kernels.arrays import Items, as_items, new_items
 from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.vectors import vec_norm
 from twist_tools.spatial.types import FloatArray
 
 # How closely a controller's interpolation must reproduce the knots that a trajectory leaves out.
@@ -65,15 +74,23 @@ class Spline:
     def knot_positions(self) -> FloatArray:
         return self.knot_states()[:, : self.joints.dof].copy()
 
-    def peak_speed(self) -> float:
-        """Return the largest share that it uses of any joint's or the tool's speed limit."""
-        states = self.states_at(np.arange(self.last_knot + 1))
-        peak = 0.0
+    def knots_and_overspeed(self) -> tuple[FloatArray, float]:
+        """Return `knot_positions`, and the largest share of a speed limit that it uses, or 1."""
+        joints = self.joints
+        positions = new_items(self.last_knot + 1, joints.dof, 0)
+        state = cython.declare(cython.double[192])  # three JointArrays
+        lengths = cython.declare(cython.double[128])
+        v, peak = cython.address(state[joints.dof]), 1.0
         with cython.nogil:
-            for k in range(states.count):
-                q = states.at(k)
-                peak = max(peak, speed_ratio(self.joints, q, q + self.joints.dof))
-        return peak
+            for i in range(joints.arm.segment_count):
+                lengths[i] = vec_norm(joints.arm.segments[i].shift)
+            for k in range(positions.count):
+                spline_state(self.curve, k, state)
+                copy_joints(state, positions.at(k), joints.dof)
+                peak = max(peak, largest_ratio(joints, v, joints.speed))
+                if tool_may_speed(joints, lengths, state, v):
+                    peak = max(peak, twist_ratio(joints, tool_twist(joints, state, v)))
+        return positions.array, peak
 
     def trajectory(self, first: int = 0) -> Trajectory:
         """Return it from the knot `first` on, less the knots that interpolation restores."""
@@ -99,6 +116,25 @@ class Spline:
         """Return it with a point at each of some times."""
         rows = self.states_at(times / KNOT_STEP).array.reshape(len(times), 3, -1)
         return Trajectory(times, rows[:, 0], rows[:, 1], rows[:, 2])
+
+
+@kernel
+def tool_may_speed(
+    joints: Joints, lengths: cython.p_double, q: cython.p_double, v: cython.p_double
+) -> cython.bint:
+    """Tell whether the tool would pass a limit if all the `lengths` and speeds added up."""
+    lever, linear, angular = vec_norm(joints.arm.T_last_tip.t), 0.0, 0.0
+    for i in range(joints.arm.segment_count - 1, -1, -1):
+        segment = cython.address(joints.arm.segments[i])
+        rate = fabs(segment.multiplier * v[segment.variable])
+        if segment.prismatic:
+            linear += rate
+            lever += fabs(segment_position(segment, q))
+        else:
+            linear += rate * lever
+            angular += rate
+        lever += lengths[i]
+    return linear > joints.linear_speed or angular > joints.angular_speed
 
 
 @kernel

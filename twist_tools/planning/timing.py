@@ -14,21 +14,30 @@ from cython.cimports.libc.math import INFINITY, ceil, fabs, sqrt
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics.kernels.arm import JointArray
+from twist_tools.kinematics.kernels.descent import copy_joints
 from twist_tools.planning.kernels.limits import (
     Joints,
     joints_in,
     tool_twist,
     twist_ratio,
 )
+from twist_tools.planning.kernels.polyline import (
+    fill_lengths,
+    place_of,
+    point_at_place,
+    value_at_place,
+)
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.planning.limits import Limits
+from twist_tools.planning.paths.polyline import extremes
 from twist_tools.planning.spline import Spline
-from twist_tools.spatial.kernels.arrays import Items, as_items, new_items
+from twist_tools.spatial.kernels.arrays import SINGLE, Items, as_items, as_vector, new_items
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.types import FloatArray
 
 SPACING = 0.01  # rad between the path's control points, at most
-MIN_INTERVALS = 64
+MIN_INTERVALS = cython.declare(cython.int, 64)
+HALVINGS = cython.declare(cython.int, 12)  # of the grid's interval, toward each end
 MAX_DURATION = 3600.0  # s; a plan takes 2 kB a second for each joint
 
 # The path's position, and its first and second derivatives by s.
@@ -49,37 +58,78 @@ def time_path(limits: Limits, path: FloatArray) -> Spline:
 
 def time_steps(
     limits: Limits, path: FloatArray, least_times: FloatArray | None, spacing: float
-) -> tuple[Spline, FloatArray]:
+) -> tuple[Spline, FloatArray, FloatArray]:
     """Do as `time_path`, with a least time (s) for each step from a point to the next.
 
-    Also return the place of each control point, as a fractional index into the path.
+    Also return the place of each control point, as a fractional index into the path, and the
+    positions at the knots.
     """
-    steps = np.linalg.norm(np.diff(path, axis=0) / limits.unit, axis=1)
-    s = np.append(0.0, steps.cumsum())
-    if s[-1] < 1e-9:
-        return Spline(limits, path[:1]), np.array([len(path) - 1.0])
-    check_duration((np.ptp(path, axis=0) / limits.speed).max())
-    cells = int(s[-1] / spacing) + 4
-    stations = np.linspace(0, s[-1], cells + 1)
-    even = np.transpose([np.interp(stations, s, q) for q in path.T])
-    # The grid is finer at both ends, where a slow motion reaches its speed within one interval.
-    parts = -(-MIN_INTERVALS // cells)
-    ramp = 0.5 ** np.arange(12, 0, -1) / parts
-    middle = np.arange(1, cells * parts) / parts
-    grid = np.concatenate([[0.0], ramp, middle, cells - ramp[::-1], [cells]])
-    caps = np.full(len(grid), np.inf)
-    if least_times is not None:
-        check_duration(least_times.sum())
-        cell_times = np.diff(np.interp(stations, s, np.append(0.0, least_times.cumsum())))
-        beside = np.clip([np.ceil(grid) - 1, grid], 0, cells - 1).astype(int)
-        caps = np.maximum(cell_times[beside].max(axis=0), 1e-15) ** -2.0
-    allowed = limits.scaled(0.998)
+    joints = joints_in(limits)
+    given = as_items(path, "path", joints.dof, 0)
+    lengths = new_items(SINGLE, given.count, 0)
+    fill_lengths(given.data, given.count, joints.dof, joints.unit, lengths.data)
+    length = lengths.data[given.count - 1]
+    if length < 1e-9:
+        spline = Spline(limits, path[:1])
+        return spline, np.array([len(path) - 1.0]), spline.knot_positions()
+    for i, (low, high) in enumerate(extremes(path)):
+        check_duration((high - low) / joints.speed[i])
+    cells: cython.Py_ssize_t = int(length / spacing) + 4
+    stations, even = new_items(SINGLE, cells + 1, 0), new_items(cells + 1, joints.dof, 0)
+    place = 0.0
+    for k in range(cells + 1):
+        place = stations.data[k] = place_of(lengths.data, given.count, length * k / cells, place)
+        point_at_place(given.data, given.count, joints.dof, place, even.at(k))
+    copy_joints(given.data, even.data, joints.dof)
+    copy_joints(given.at(given.count - 1), even.at(cells), joints.dof)
+    grid = grid_over(cells)
+    caps = rate_caps(grid, stations, least_times)
+    share = 0.998
     while True:  # the tool's speed is bounded only at the grid, and before smoothing
-        points, places = Parameterisation(allowed, even, grid, caps).control_points()
+        points, places = Parameterisation(limits, share, even, grid, caps).control_points()
         spline = Spline(limits, points)
-        if (peak := spline.peak_speed()) <= 1.0:
-            return spline, np.interp(places * (s[-1] / cells), s, np.arange(len(s)))
-        allowed = allowed.scaled(0.998 / peak)
+        knots, peak = spline.knots_and_overspeed()
+        if peak <= 1.0:
+            break
+        share *= 0.998 / peak
+    along, place = as_vector(places, "places", len(places)), 0.0
+    for k in range(len(places)):
+        distance = length * (along.data[k] / cells)
+        place = along.data[k] = place_of(lengths.data, given.count, distance, place)
+    return spline, places, knots
+
+
+@cython.cfunc
+def grid_over(cells: cython.Py_ssize_t) -> Items:
+    """It is finer at both ends, where a slow motion reaches its speed within one interval."""
+    parts: cython.Py_ssize_t = (MIN_INTERVALS + cells - 1) // cells
+    grid = new_items(cells * parts + 2 * HALVINGS + 1, 1, 0)
+    for k in range(cells * parts + 1):
+        grid.data[HALVINGS + k] = cython.cast(cython.double, k) / parts
+    for k in range(HALVINGS, -1, -1):
+        grid.data[k] = 0.5 * grid.data[k + 1] if k else 0.0
+        grid.data[grid.count - 1 - k] = cells - grid.data[k]
+    return grid
+
+
+@cython.cfunc
+def rate_caps(grid: Items, stations: Items, least_times: Any) -> Any:
+    """Return the highest ṡ² at each point of the grid that the cells beside it allow."""
+    if least_times is None:
+        return INFINITY
+    check_duration(least_times.sum())
+    times = as_vector(np.append(0.0, least_times.cumsum()), "times", len(least_times) + 1)
+    count, cells = len(times.array), len(stations.array) - 1
+    caps = new_items(grid.count, 1, 0)
+    for k in range(grid.count):
+        longest = 1e-15
+        first: cython.Py_ssize_t = max(cython.cast(cython.Py_ssize_t, ceil(grid.data[k])) - 1, 0)
+        last: cython.Py_ssize_t = min(cython.cast(cython.Py_ssize_t, grid.data[k]), cells - 1)
+        for cell in range(first, last + 1):
+            end = value_at_place(times.data, count, stations.data[cell + 1])
+            longest = max(longest, end - value_at_place(times.data, count, stations.data[cell]))
+        caps.data[k] = 1.0 / (longest * longest)
+    return caps.array
 
 
 def check_duration(seconds: float) -> None:
@@ -95,23 +145,21 @@ def check_duration(seconds: float) -> None:
 class Parameterisation:
     """The highest ṡ² at each point of a grid over a path, whose s counts its control points.
 
-    `caps` bounds each ṡ² from above.
+    It uses a `share` of the speed limits, and `caps` bounds each ṡ² from above.
     """
 
     limits: object
     joints: Joints
+    share: cython.double
     path: Items
     grid: Items
     squares: Items  # ṡ²
 
-    def __init__(
-        self, limits: Limits, path: FloatArray, grid: FloatArray, caps: FloatArray
-    ) -> None:
+    def __init__(self, limits: Limits, share: float, path: Items, grid: Items, caps: Any) -> None:
         self.limits, self.joints = limits, joints_in(limits)
-        self.path = as_items(path, "path", self.joints.dof, 0)
-        self.grid = as_items(grid[:, None], "grid", 1, 0)
-        self.squares = new_items(self.grid.count, 1, 0)
-        self.squares.array[:, 0] = caps
+        self.share, self.path, self.grid = share, path, grid
+        self.squares = new_items(grid.count, 1, 0)
+        self.squares.array[:] = caps
         with cython.nogil:
             self.bound_speeds()
             self.backward_pass()
@@ -141,21 +189,18 @@ class Parameterisation:
         self.evaluate(self.grid.data[k], cython.address(a))
         self.evaluate(self.grid.data[k + 1], cython.address(b))
         width = self.grid.data[k + 1] - self.grid.data[k]
-        out.count, out.cap = 0, INFINITY
+        out.count, out.cap, rate = 0, INFINITY, 0.5 / width
         for i in range(self.joints.dof):
             middle = a.tangent[i] + 0.5 * width * a.curvature[i]
             steepest = max(fabs(a.tangent[i]), fabs(middle), fabs(b.tangent[i]), 1e-30)
-            top = self.joints.speed[i] / steepest
+            top = self.share * self.joints.speed[i] / steepest
             out.cap = min(out.cap, top * top)
-            t0, t1, t2 = (
-                0.5 * a.tangent[i] / width,
-                0.5 * middle / width,
-                0.5 * b.tangent[i] / width,
-            )
-            c0, c1, limit = a.curvature[i], b.curvature[i], self.joints.acceleration[i]
-            add_constraint(out, (c0 - t0) / limit, t0 / limit)
-            add_constraint(out, (0.5 * c1 - t1) / limit, (0.5 * c0 + t1) / limit)
-            add_constraint(out, -t2 / limit, (c1 + t2) / limit)
+            scale = 1.0 / self.joints.acceleration[i]
+            t0, t1, t2 = rate * a.tangent[i], rate * middle, rate * b.tangent[i]
+            c0, c1 = a.curvature[i], b.curvature[i]
+            add_constraint(out, scale * (c0 - t0), scale * t0)
+            add_constraint(out, scale * (0.5 * c1 - t1), scale * (0.5 * c0 + t1))
+            add_constraint(out, scale * -t2, scale * (c1 + t2))
 
     @kernel
     def bound_speeds(self) -> cython.void:
@@ -163,7 +208,7 @@ class Parameterisation:
         for k in range(self.grid.count):
             self.evaluate(self.grid.data[k], cython.address(point))
             q, tangent = cython.address(point.q[0]), cython.address(point.tangent[0])
-            ratio = twist_ratio(self.joints, tool_twist(self.joints, q, tangent))
+            ratio = twist_ratio(self.joints, tool_twist(self.joints, q, tangent)) / self.share
             self.squares.data[k] = min(self.squares.data[k], 1.0 / max(ratio * ratio, 1e-30))
 
     @kernel
@@ -195,16 +240,21 @@ class Parameterisation:
 
     def control_points(self) -> tuple[FloatArray, FloatArray]:
         """Sample the motion, slowed to fill a whole number of knots. Also return each one's s."""
-        rates = np.sqrt(self.squares.array[:, 0])
-        spans = 2 * np.diff(self.grid.array[:, 0]) / (rates[1:] + rates[:-1])
-        times = as_items(np.append(0.0, spans.cumsum())[:, None], "times", 1, 0)
+        times, squares = new_items(self.grid.count, 1, 0), self.squares.data
+        times.data[0] = 0.0
+        k: cython.Py_ssize_t
+        for k in range(1, times.count):
+            width = self.grid.data[k] - self.grid.data[k - 1]
+            times.data[k] = times.data[k - 1] + 2 * width / (
+                sqrt(squares[k]) + sqrt(squares[k - 1])
+            )
         duration = times.data[times.count - 1]
         check_duration(duration)
         steps = cython.cast(cython.Py_ssize_t, ceil(duration / KNOT_STEP))
         points = new_items(steps + 1, self.joints.dof, 0)
-        places = new_items(steps + 1, 1, 0)
+        places = new_items(SINGLE, steps + 1, 0)
         point = cython.declare(PathPoint)
-        k: cython.Py_ssize_t = 0
+        k = 0
         row: cython.Py_ssize_t
         with cython.nogil:
             for row in range(1, steps):
@@ -218,9 +268,10 @@ class Parameterisation:
                 self.evaluate(places.data[row], cython.address(point))
                 for i in range(self.joints.dof):
                     points.at(row)[i] = point.q[i]
-        points.array[[0, -1]] = self.path.array[[0, -1]]
-        places.array[[0, -1]] = self.grid.array[[0, -1]]
-        return points.array, places.array[:, 0]
+        copy_joints(self.path.data, points.data, self.joints.dof)
+        copy_joints(self.path.at(self.path.count - 1), points.at(steps), self.joints.dof)
+        places.data[0], places.data[steps] = 0.0, self.path.count - 1
+        return points.array, places.array
 
 
 @kernel

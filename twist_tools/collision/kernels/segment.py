@@ -1,4 +1,4 @@
-"""The proof that a straight segment in joint space is clear along its whole length.
+"""The proof that a segment or a polyline in joint space is clear along its whole length.
 
 The method is adaptive bisection (Schwarzer, Saha and Latombe, 2005). A pair is proved clear over
 an interval once its gap in the middle exceeds the most that it can move from there.
@@ -7,7 +7,7 @@ an interval once its gap in the middle exceeds the most that it can move from th
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.math import INFINITY, fabs, sqrt
 from cython.cimports.libc.stdlib import free, malloc
 
 from twist_tools.collision.kernels.boxes import box_centre
@@ -16,6 +16,7 @@ from twist_tools.collision.kernels.clearance import (
     Margin,
     Query,
     check_gap,
+    configuration_clear,
     run_query,
     touch_query,
 )
@@ -34,19 +35,29 @@ from twist_tools.spatial.kernels.vectors import vec_add, vec_cross, vec_norm
 
 # m; the gap that is proved between the points tried. TOUCH less this bounds the number of steps.
 PROVED = cython.declare(cython.double, 1e-4)
+LONGEST_SWEEP = cython.declare(cython.int, 256)  # segments of a polyline that share their bounds
 
 # A check, the `frame` that carries both of its sides, and bounds of the speed and acceleration
-# of their points in that frame, as t runs from 0 to 1.
+# of their points in that frame, as t runs from 0 to 1. `variation` bounds their speed at
+# the sweep's `widths`.
 SweptCheck: Any = cython.struct(
-    check=Check, frame=cython.int, speed=cython.double, acceleration=cython.double
+    check=Check,
+    frame=cython.int,
+    speed=cython.double,
+    acceleration=cython.double,
+    variation=cython.double,
 )
 SweptCheckPointer: Any = cython.typedef(cython.pointer(SweptCheck))
 
-# The segment q(t) = start + t · rates. `query` names the parts that touch at `t`.
+# The segment q(t) = start + t · rates or, unless `segments` is 0, a polyline of so many, whose
+# points follow `start` at even steps of t. Its `rates` are known to within a share of the
+# `widths`. `query` names the parts that touch at `t`.
 Sweep: Any = cython.struct(
     query=Query,
     start=cython.p_double,
+    segments=cython.int,
     rates=JointArray,
+    widths=JointArray,
     checks=SweptCheckPointer,
     t=cython.double,
     twists=FrameTwists,
@@ -70,12 +81,15 @@ def add_motion_bounds(
     while i != swept.frame:
         frame = cython.address(scene.tree.frames[i])
         rate: float = fabs(frame.multiplier * sweep.rates[frame.variable])
+        width = fabs(frame.multiplier * sweep.widths[frame.variable]) if sweep.segments else 0.0
         if frame.prismatic:
             speed += rate
+            swept.variation += width
             reach += fabs(frame.multiplier * sweep.start[frame.variable] + frame.offset) + rate
         else:
             swept.acceleration += rate * (2.0 * speed + rate * lever)
             speed += rate * lever
+            swept.variation += width * lever
         shift = frame.origin.t
         lever = reach + sqrt(shift.x * shift.x + shift.y * shift.y)
         reach += vec_norm(shift)
@@ -90,7 +104,7 @@ def swept_check(sweep: SweepPointer, check: Check) -> SweptCheck:
     other: cython.int = 0 if check.other == STANDING else scene.parts[check.other].frame
     while frame != other:
         frame, other = scene.tree.frames[max(frame, other)].parent, min(frame, other)
-    swept = SweptCheck(check, frame, 0.0, 0.0)
+    swept = SweptCheck(check, frame, 0.0, 0.0, 0.0)
     add_motion_bounds(sweep, cython.address(swept), check.part)
     if check.other != STANDING:
         add_motion_bounds(sweep, cython.address(swept), check.other)
@@ -110,11 +124,58 @@ def present_speed(sweep: SweepPointer, index: cython.int, frame: cython.int) -> 
 
 
 @kernel
-def motion_within(sweep: SweepPointer, swept: SweptCheckPointer, half: float) -> float:
+def motion_within(
+    sweep: SweepPointer, swept: SweptCheckPointer, half: float, spread: float
+) -> float:
     """Bound how much a gap changes within `half` of the present t, by Taylor's theorem."""
     speed = present_speed(sweep, swept.check.part, swept.frame)
     speed += present_speed(sweep, swept.check.other, swept.frame)
+    speed += spread * swept.variation
     return half * min(swept.speed, speed + 0.5 * half * swept.acceleration)
+
+
+@kernel
+def polyline_rates(
+    sweep: SweepPointer, t: float, half: float, widths: cython.p_double
+) -> cython.void:
+    """Set `rates` to the middle of each joint's within `half` of t, and write their half-widths."""
+    dof, count = sweep.query.scene.dof, sweep.segments
+    first: cython.int = min(cython.cast(cython.int, (t - half) * count), count - 1)
+    last: cython.int = min(cython.cast(cython.int, (t + half) * count), count - 1)
+    i: cython.int
+    k: cython.int
+    low = cython.declare(JointArray)
+    high = cython.declare(JointArray)
+    for i in range(dof):
+        low[i], high[i] = INFINITY, -INFINITY
+    for k in range(first, last + 1):
+        q = sweep.start + k * dof
+        for i in range(dof):
+            step = q[dof + i] - q[i]
+            low[i], high[i] = min(low[i], step), max(high[i], step)
+    for i in range(dof):
+        sweep.rates[i] = 0.5 * (high[i] + low[i]) * count
+        widths[i] = 0.5 * (high[i] - low[i]) * count
+
+
+@kernel
+def sweep_point(sweep: SweepPointer, t: float, half: float, q: cython.p_double) -> float:
+    """Write q(t), and return the share of the `widths` that holds the rates within `half` of t."""
+    dof = sweep.query.scene.dof
+    i: cython.int
+    if not sweep.segments:
+        for i in range(dof):
+            q[i] = sweep.start[i] + t * sweep.rates[i]
+        return 0.0
+    polyline_rates(sweep, t, half, q)
+    spread: float = 0.0
+    for i in range(dof):
+        spread = max(spread, q[i] / sweep.widths[i])
+    k: cython.int = min(cython.cast(cython.int, t * sweep.segments), sweep.segments - 1)
+    before = sweep.start + k * dof
+    for i in range(dof):
+        q[i] = before[i] + (t * sweep.segments - k) * (before[dof + i] - before[i])
+    return spread
 
 
 @kernel
@@ -124,14 +185,13 @@ def interval_clear(sweep: SweepPointer, t: float, half: float, count: cython.int
     scene = query.scene
     q = cython.declare(JointArray)
     i: cython.int
-    for i in range(scene.dof):
-        q[i] = sweep.start[i] + t * sweep.rates[i]
+    spread = sweep_point(sweep, t, half, q)
     place_parts(scene, q, query.placement)
     frame_twists(cython.address(scene.tree), sweep.placement.frames, sweep.rates, sweep.twists)
     unproved: cython.int = 0
     share: float = 1.0  # of the interval, around t, that is proved for all the checks
     for i in range(count):
-        motion = motion_within(sweep, sweep.checks + i, half)
+        motion = motion_within(sweep, sweep.checks + i, half, spread)
         query.enough = max(TOUCH, PROVED + motion)
         gap = check_gap(query, sweep.checks[i].check)
         if not gap > TOUCH:
@@ -150,6 +210,22 @@ def interval_clear(sweep: SweepPointer, t: float, half: float, count: cython.int
 
 
 @kernel
+def sweep_contact(sweep: SweepPointer) -> SegmentContact:
+    """Prove a sweep, whose `rates` are no smaller than any along it."""
+    scene = sweep.query.scene
+    size: cython.size_t = (scene.check_count + 1) * cython.sizeof(SweptCheck)
+    sweep.checks = cython.cast(SweptCheckPointer, malloc(size))
+    if not sweep.checks:
+        return SegmentContact(0.0, 0, 0)
+    i: cython.int
+    for i in range(scene.check_count):
+        sweep.checks[i] = swept_check(sweep, scene.checks[i])
+    clear = interval_clear(sweep, 0.5, 0.5, scene.check_count)
+    free(sweep.checks)
+    return SegmentContact(-1.0 if clear else sweep.t, sweep.query.part, sweep.query.other)
+
+
+@kernel
 def segment_contact(
     scene: ScenePointer, start: cython.p_double, end: cython.p_double, margin: Margin
 ) -> SegmentContact:
@@ -159,19 +235,47 @@ def segment_contact(
     """
     sweep = cython.declare(Sweep)
     sweep.query = touch_query(scene, cython.address(sweep.placement), margin)
-    sweep.start = start
+    sweep.start, sweep.segments = start, 0
     i: cython.int
     for i in range(scene.dof):
         sweep.rates[i] = end[i] - start[i]
-    size: cython.size_t = (scene.check_count + 1) * cython.sizeof(SweptCheck)
-    sweep.checks = cython.cast(SweptCheckPointer, malloc(size))
-    if not sweep.checks:
-        return SegmentContact(0.0, 0, 0)
-    for i in range(scene.check_count):
-        sweep.checks[i] = swept_check(cython.address(sweep), scene.checks[i])
-    clear = interval_clear(cython.address(sweep), 0.5, 0.5, scene.check_count)
-    free(sweep.checks)
-    return SegmentContact(-1.0 if clear else sweep.t, sweep.query.part, sweep.query.other)
+    return sweep_contact(cython.address(sweep))
+
+
+@kernel
+def short_polyline_clear(
+    scene: ScenePointer, points: cython.p_double, segments: cython.int, margin: Margin
+) -> cython.bint:
+    sweep = cython.declare(Sweep)
+    sweep.query = touch_query(scene, cython.address(sweep.placement), margin)
+    sweep.start, sweep.segments = points, segments
+    polyline_rates(cython.address(sweep), 0.5, 0.5, sweep.widths)
+    widest: float = 1e-30
+    i: cython.int
+    for i in range(scene.dof):
+        sweep.rates[i] = fabs(sweep.rates[i]) + sweep.widths[i]
+        widest = max(widest, sweep.widths[i])
+    for i in range(scene.dof):  # so that a joint which hardly varies does not decide the share
+        sweep.widths[i] = max(sweep.widths[i], 0.1 * widest)
+    return sweep_contact(cython.address(sweep)).t < 0.0
+
+
+@kernel
+def polyline_clear(
+    scene: ScenePointer, points: cython.p_double, segments: cython.int, margin: Margin
+) -> cython.bint:
+    """Tell whether a polyline is proved clear. If it is smooth, its points add little time."""
+    if not segments:
+        return configuration_clear(scene, points, margin)
+    if segments <= LONGEST_SWEEP:
+        return short_polyline_clear(scene, points, segments, margin)
+    half: cython.int = segments // 2
+    middle = points + half * scene.dof
+    return (
+        configuration_clear(scene, middle, margin)
+        and polyline_clear(scene, points, half, margin)
+        and polyline_clear(scene, middle, segments - half, margin)
+    )
 
 
 @kernel

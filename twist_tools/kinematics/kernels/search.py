@@ -19,6 +19,7 @@ from twist_tools.kinematics.kernels.descent import (
     linearise,
     nearest_turn,
 )
+from twist_tools.kinematics.kernels.random import next_uniform
 from twist_tools.kinematics.kernels.setup import SolverSetupPointer
 from twist_tools.kinematics.kernels.validity import is_allowed
 from twist_tools.spatial.kernels.decorator import kernel
@@ -44,14 +45,6 @@ def out_of_reach(setup: SolverSetupPointer, T_base_goal: SE3) -> cython.bint:
 
 
 @kernel
-def uniform(search: SearchPointer) -> float:
-    """Return the next number in [0, 1) of a sequence that is the same for every solve."""
-    multiplier: cython.ulonglong = 6364136223846793005  # Knuth's, for 64 bits
-    search.random = search.random * multiplier + 1
-    return cython.cast(cython.double, search.random >> 11) / 9007199254740992.0
-
-
-@kernel
 def scatter(search: SearchPointer, bounds: JointBoundsPointer, q: cython.p_double) -> cython.void:
     """Draw q from the bounds, or from one turn of them around the seed where they are wider."""
     search.scattered = True
@@ -61,7 +54,7 @@ def scatter(search: SearchPointer, bounds: JointBoundsPointer, q: cython.p_doubl
         if search.setup.arm.joints[i].periodic or upper - lower > 1e3:
             lower = max(lower, min(search.seed[i] - M_PI, upper - 2.0 * M_PI))
             upper = min(upper, lower + 2.0 * M_PI)
-        q[i] = lower + uniform(search) * (upper - lower)
+        q[i] = lower + next_uniform(cython.address(search.random)) * (upper - lower)
 
 
 @kernel

@@ -20,8 +20,11 @@ from twist_tools.spatial.kernels.decorator import kernel
 
 FRUITLESS_RESTARTS = cython.declare(cython.int, 300)  # in a row, which end the search
 
-# `count` configurations, one after the other in `q`, which has room for `most`.
-Solutions: Any = cython.struct(q=cython.p_double, count=cython.int, most=cython.int)
+# `count` configurations, one after the other in `q`, which has room for `most`. The last
+# `fruitless` restarts found no other.
+Solutions: Any = cython.struct(
+    q=cython.p_double, count=cython.int, most=cython.int, fruitless=cython.int
+)
 SolutionsPointer: Any = cython.typedef(cython.pointer(Solutions))
 
 
@@ -41,6 +44,8 @@ def polish(search: SearchPointer, q: cython.p_double) -> cython.void:
         if evaluate(search, trial, setup.axes) and error_cost(search) < least:
             least = error_cost(search)
             copy_joints(trial, q, setup.arm.dof)
+        elif setup.redundant:  # its solutions are told apart by their distance alone
+            break
 
 
 @kernel
@@ -69,15 +74,22 @@ def is_same_solution(search: SearchPointer, a: cython.p_double, b: cython.p_doub
 
 
 @kernel
-def add_if_new(search: SearchPointer, found: SolutionsPointer, q: cython.p_double) -> cython.bint:
-    dof = search.setup.arm.dof
-    polish(search, q)
-    unwind(search, q)
+def is_known(search: SearchPointer, found: SolutionsPointer, q: cython.p_double) -> cython.bint:
     i: cython.int
     for i in range(found.count):
-        if is_same_solution(search, found.q + i * dof, q):
-            return False
-    if not is_allowed(search.validity, q):
+        if is_same_solution(search, found.q + i * search.setup.arm.dof, q):
+            return True
+    return False
+
+
+@kernel
+def add_if_new(search: SearchPointer, found: SolutionsPointer, q: cython.p_double) -> cython.bint:
+    dof = search.setup.arm.dof
+    if search.setup.redundant and is_known(search, found, q):
+        return False
+    polish(search, q)
+    unwind(search, q)
+    if is_known(search, found, q) or not is_allowed(search.validity, q):
         return False
     copy_joints(q, found.q + found.count * dof, dof)
     found.count += 1
@@ -85,15 +97,28 @@ def add_if_new(search: SearchPointer, found: SolutionsPointer, q: cython.p_doubl
 
 
 @kernel
-def collect_solutions(search: SearchPointer, found: SolutionsPointer) -> cython.void:
-    """Start from the valid solution in `search.closest`, and add others."""
+def add_first_solution(search: SearchPointer, found: SolutionsPointer) -> cython.void:
+    """Add the valid solution in `search.closest`."""
     dof = search.setup.arm.dof
     q = cython.declare(JointArray)
     copy_joints(search.closest.q, q, dof)
     if not add_if_new(search, found, q):  # it is valid only off the centre of its tolerances
         copy_joints(search.closest.q, found.q, dof)
         found.count = 1
-    fruitless: cython.int = 0
-    while fruitless < FRUITLESS_RESTARTS and found.count < found.most:
+
+
+@kernel
+def is_complete(found: SolutionsPointer) -> cython.bint:
+    return not 0 < found.count < found.most or found.fruitless >= FRUITLESS_RESTARTS
+
+
+@kernel
+def add_solutions(
+    search: SearchPointer, found: SolutionsPointer, restarts: cython.int
+) -> cython.void:
+    q = cython.declare(JointArray)
+    while restarts and not is_complete(found):
+        restarts -= 1
         search.iterations = 1  # each restart has the whole budget
-        fruitless = 0 if restart(search, q) and add_if_new(search, found, q) else fruitless + 1
+        is_new: cython.bint = restart(search, q) and add_if_new(search, found, q)
+        found.fruitless = 0 if is_new else found.fruitless + 1

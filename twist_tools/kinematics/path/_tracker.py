@@ -4,7 +4,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import M_PI, fabs, sin
 from cython.cimports.libc.stdlib import free, malloc
 from numpy.typing import ArrayLike
 
@@ -36,6 +36,11 @@ STRIDE = cython.declare(cython.double, 0.2)  # rad that one correction may move 
 FINEST = cython.declare(cython.double, 1e-3)  # the least share of an interval that is tried
 
 
+@kernel
+def cycloid(x: float) -> float:
+    return x - sin(2.0 * M_PI * x) / (2.0 * M_PI)
+
+
 @cython.final
 @cython.auto_pickle(False)
 @cython.cclass
@@ -55,7 +60,7 @@ class Tracker:
     drifts: Items
     times: Items
     rates: Items
-    is_paced: cython.bint
+    is_scheduled: cython.bint
     trial: Items
     goals: SE3Pointer
     search: Search
@@ -87,12 +92,14 @@ class Tracker:
     def __dealloc__(self) -> None:
         free(self.goals)
 
-    def set_pace(self, pace: Any) -> None:
-        """Have it fail where the joints would pass the limits of a `Pace`, unless that is None."""
-        self.is_paced = pace is not None
-        if self.is_paced:
-            self.times = as_vector(np.append(0.0, pace.times), "times", self.rows.count)
-            self.rates = as_items([pace.speed, pace.acceleration], "limits", self.rows.step, 0)
+    def set_schedule(self, schedule: Any) -> None:
+        """Have it fail where the joints would pass the limits of a `Schedule`, if one is given."""
+        self.is_scheduled = schedule is not None
+        if self.is_scheduled:
+            self.times = as_vector(np.append(0.0, schedule.times), "times", self.rows.count)
+            self.rates = as_items(
+                [schedule.speed, schedule.acceleration], "limits", self.rows.step, 0
+            )
 
     def track(self, first: cython.Py_ssize_t, hook: Any, careful: bool) -> int:
         """Solve the poses from `first` on. Return the first that fails, or else their number.
@@ -108,6 +115,41 @@ class Tracker:
             while first < self.rows.count and self.advance(first):
                 first += 1
         return first
+
+    def try_motion(
+        self,
+        motion: ArrayLike,
+        along: Any,
+        span: float,
+        reached: cython.Py_ssize_t,
+        hook: Any,
+        careful: bool,
+    ) -> tuple[int, int]:
+        """Spread a joint motion as a cycloid over the `span` before the pose that is not `reached`.
+
+        `along` has each pose's distance from the first. The drift is kept if `track` then gets
+        farther. Return how far that is, and how many poses were tried.
+        """
+        dof = self.search.setup.arm.dof
+        whole, at = as_vector(motion, "motion", dof), as_vector(along, "along", self.rows.count)
+        begin, end = max(at.data[reached - 1] - span, 0.0), at.data[reached] + 0.3 * span
+        first: cython.Py_ssize_t = reached
+        last: cython.Py_ssize_t = reached
+        while at.data[first - 1] > begin:
+            first -= 1
+        while last < self.rows.count and at.data[last] <= end:
+            last += 1
+        kept = self.q[first:reached].copy(), self.drift[first:last].copy()
+        before = cycloid((at.data[first - 1] - begin) / (end - begin))
+        for k in range(first, last):
+            share = cycloid((at.data[k] - begin) / (end - begin))
+            for i in range(dof):
+                self.drifts.at(k)[i] += (share - before) * whole.data[i]
+            before = share
+        farther = self.track(first, hook, careful)
+        if farther <= reached:
+            self.q[first:reached], self.drift[first:last] = kept
+        return farther, farther - first + 1
 
     @kernel
     def advance(self, k: cython.Py_ssize_t) -> cython.bint:
@@ -146,12 +188,12 @@ class Tracker:
         swing = self.swing(before, q)
         if swing > self.free_swing + self.swing_ratio * extent or swing > self.flip > extent:
             return False
-        if self.is_paced and not self.keeps_pace(k):
+        if self.is_scheduled and not self.keeps_rate_limits(k):
             return False
         return not self.nears_limit(before, q) and is_allowed(search.validity, q)
 
     @kernel
-    def keeps_pace(self, k: cython.Py_ssize_t) -> cython.bint:
+    def keeps_rate_limits(self, k: cython.Py_ssize_t) -> cython.bint:
         times, q, n = self.times.data, self.rows.at(k), self.rows.step
         for i in range(n):
             speed = (q[i] - q[i - n]) / times[k]

@@ -49,7 +49,7 @@ class IKPath:
         return self.success
 
 
-class Pace(NamedTuple):
+class Schedule(NamedTuple):
     """The time from each pose to the next, and what each joint may use to keep those times."""
 
     times: FloatArray
@@ -61,7 +61,7 @@ class Follower:
     """Follows some poses from given starts.
 
     Spare freedom is used to pass the strictest of the validity tests in `hooks` that it can, and
-    to keep a `pace`.
+    to keep a `schedule`.
     """
 
     def __init__(
@@ -69,11 +69,11 @@ class Follower:
         solver: "IKSolver",
         goals: ArrayLike,
         hooks: Sequence[Any],
-        pace: Pace | None = None,
+        schedule: Schedule | None = None,
         check_cancelled: Callable[[], None] = lambda: None,
     ) -> None:
         self._solver, self._hooks, self._check_cancelled = solver, hooks, check_cancelled
-        self._paces = [pace, None] if pace else [None]
+        self._schedules = [schedule, None] if schedule else [None]
         self._tracker = Tracker(solver._setup, goals, solver.chain.reach.size)
         self.goals = np.asarray(goals, float).reshape(-1, 4, 4)
         if not len(self.goals):
@@ -81,15 +81,18 @@ class Follower:
         self.is_hopeless = False
         """Whether the pose at which it last failed has no solution on any branch."""
 
-    def follow(self, q_start: FloatArray) -> IKPath:
-        """Start at a solution of the first pose. The message of a failure names only its cause."""
+    def follow(self, q_start: FloatArray, with_room: bool = True) -> IKPath:
+        """Start at a solution of the first pose. The message of a failure names only its cause.
+
+        Unless `with_room`, it asks only for some way past the last of the hooks.
+        """
         tracker, count = self._tracker, len(self.goals)
         tracker.q[0] = q_start
         is_redundant = self._solver.is_redundant
-        careful = product(self._paces, self._hooks, [True]) if is_redundant else ()
-        for pace, hook, is_careful in [*careful, (None, self._hooks[-1], False)]:
+        careful = product(self._schedules, self._hooks, [True] * (is_redundant and with_room))
+        for schedule, hook, is_careful in [*careful, (None, self._hooks[-1], False)]:
             tracker.drift[:] = 0.0
-            tracker.set_pace(pace)
+            tracker.set_schedule(schedule)
             reached = tracker.track(1, hook, is_careful)
             if reached < count:
                 alone = self._solver.solve(self.goals[reached], tracker.q[reached - 1])
@@ -115,20 +118,11 @@ class Follower:
         fruitless = work = 0
         while reached < len(along) and fruitless < PATIENCE and work < MAX_WORK * (reached + 500):
             self._check_cancelled()
-            span, size = np.exp(random.uniform(*np.log([SPANS, SIZES]).T))
-            begin, end = max(along[reached - 1] - span, 0.0), along[reached] + 0.3 * span
-            first, last = along.searchsorted([begin, end], "right").tolist()
-            phase = math.tau * (along[first - 1 : last] - begin) / (end - begin)
-            shares = np.diff(phase - np.sin(phase)) / math.tau  # a cycloid
-            kept = tracker.q[first:reached].copy(), tracker.drift[first:last].copy()
-            tracker.drift[first:last] += np.outer(shares, unit * random.normal(0, size, chain.dof))
-            farther = tracker.track(first, hook, is_careful)
-            work += farther - first + 1
-            if farther > reached:
-                reached, fruitless = farther, 0
-            else:
-                tracker.q[first:reached], tracker.drift[first:last] = kept
-                fruitless += 1
+            span, size = (low * (high / low) ** random.random() for low, high in (SPANS, SIZES))
+            motion = unit * random.normal(0, size, chain.dof)
+            farther, solved = tracker.try_motion(motion, along, span, reached, hook, is_careful)
+            work += solved
+            reached, fruitless = (farther, 0) if farther > reached else (reached, fruitless + 1)
         return reached
 
     def _extents(self) -> FloatArray:

@@ -1,13 +1,13 @@
-"""Proofs that edges and curves in joint space keep a margin from the obstacles."""
+"""Proofs that edges in joint space keep a margin from the obstacles."""
 
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.math import sqrt
 
 from twist_tools.collision.kernels.clearance import Margin, configuration_clear
 from twist_tools.collision.kernels.parts import ScenePointer
-from twist_tools.collision.kernels.segment import Sweep, segment_clear, swept_check
+from twist_tools.collision.kernels.segment import segment_clear
 from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.spatial.kernels.decorator import kernel
 
@@ -24,13 +24,8 @@ Space: Any = cython.struct(
 )
 SpacePointer: Any = cython.typedef(cython.pointer(Space))
 
-# A curve through some points. A unit of a joint changes no gap by more than its `lever`.
-Tube: Any = cython.struct(space=SpacePointer, points=cython.p_double, lever=JointArray)
-TubePointer: Any = cython.typedef(cython.pointer(Tube))
-
 APPROACH = cython.declare(cython.double, 0.15)  # rad
 PROBE_STEP = cython.declare(cython.double, 0.25)  # rad between the points tried before a proof
-WIDEST_TUBE = cython.declare(cython.double, 0.03)  # m; a wider one is seldom clear
 
 
 @kernel
@@ -109,47 +104,3 @@ def edge_clear(space: SpacePointer, a: cython.p_double, b: cython.p_double) -> c
         and (head == 0.0 or segment_clear(scene, a, first, waived))
         and (tail == 0.0 or segment_clear(scene, last, b, waived))
     )
-
-
-@kernel
-def find_levers(tube: TubePointer, count: cython.Py_ssize_t) -> cython.void:
-    """Bound the levers over the first `count` points, by the bounds of a segment's proof."""
-    scene, dof = tube.space.scene, tube.space.dof
-    sweep = cython.declare(Sweep)
-    farthest = cython.declare(JointArray)
-    sweep.query.scene, sweep.start = scene, cython.address(farthest[0])
-    for i in range(dof):
-        sweep.rates[i] = farthest[i] = tube.lever[i] = 0.0
-        for k in range(count):
-            farthest[i] = max(farthest[i], fabs(tube.points[k * dof + i]))
-    for i in range(dof):
-        sweep.rates[i] = 1.0
-        for j in range(scene.check_count):
-            swept = swept_check(cython.address(sweep), scene.checks[j])
-            tube.lever[i] = max(tube.lever[i], swept.speed)
-        sweep.rates[i] = 0.0
-
-
-@kernel
-def tube_clear(tube: TubePointer, first: cython.Py_ssize_t, last: cython.Py_ssize_t) -> cython.bint:
-    """Prove a stretch by its chord, widened to hold its points, or else by halves."""
-    space = tube.space
-    a, b = tube.points + first * space.dof, tube.points + last * space.dof
-    square = max(inner_product(space, a, b, b), 1e-30)
-    width = 0.0
-    k: cython.Py_ssize_t
-    for k in range(first + 1, last):
-        q = tube.points + k * space.dof
-        t = min(1.0, max(0.0, inner_product(space, a, q, b) / square))
-        offset = 0.0
-        for i in range(space.dof):
-            offset += tube.lever[i] * fabs(q[i] - a[i] - t * (b[i] - a[i]))
-        width = max(width, offset)
-        if width > WIDEST_TUBE:
-            break
-    if width <= WIDEST_TUBE and segment_clear(
-        space.scene, a, b, Margin(space.margin + width, width)
-    ):
-        return True
-    middle: cython.Py_ssize_t = (first + last) // 2
-    return last > first + 1 and tube_clear(tube, first, middle) and tube_clear(tube, middle, last)

@@ -6,6 +6,8 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import INFINITY, sqrt
 
+from twist_tools.kinematics.kernels.arm import JointArray
+from twist_tools.kinematics.kernels.random import next_uniform
 from twist_tools.planning.kernels.edges import (
     SpacePointer,
     edge_clear,
@@ -22,7 +24,7 @@ TreeNode: Any = cython.struct(parent=cython.int, sides=cython.int[2], domain=cyt
 TreeNodePointer: Any = cython.typedef(cython.pointer(TreeNode))
 
 # Tree 0 grows from the start and tree 1 from the goals. `top` is the root of each one's k-d tree,
-# and `met` the node of each at which they are joined.
+# and `met` the node of each at which they are joined. Samples lie from `lower` to `upper`.
 Forest: Any = cython.struct(
     space=SpacePointer,
     nodes=TreeNodePointer,
@@ -34,6 +36,9 @@ Forest: Any = cython.struct(
     met=cython.int[2],
     step=cython.double,
     domain=cython.double,
+    lower=JointArray,
+    upper=JointArray,
+    random=cython.ulonglong,
 )
 ForestPointer: Any = cython.typedef(cython.pointer(Forest))
 
@@ -98,8 +103,12 @@ def extend_tree(
 
 
 @kernel
-def grow_forest(forest: ForestPointer, sample: cython.p_double) -> cython.bint:
+def grow_forest(forest: ForestPointer) -> cython.bint:
     """Extend the smaller tree toward a sample, and tell whether the other then connects to it."""
+    sample = cython.declare(JointArray)
+    for i in range(forest.space.dof):
+        share = next_uniform(cython.address(forest.random))
+        sample[i] = forest.lower[i] + share * (forest.upper[i] - forest.lower[i])
     tree: cython.int = forest.size[1] < forest.size[0]
     near = nearest_node(forest, sample, forest.top[tree], 0, Neighbour(-1, INFINITY))
     if sqrt(near.square) > forest.nodes[near.node].domain:

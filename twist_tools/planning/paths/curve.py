@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from twist_tools.kinematics import IKPath, Status
-from twist_tools.kinematics.path.following import Follower, Pace
+from twist_tools.kinematics.path.following import Follower, Schedule
 from twist_tools.kinematics.region import AXES
+from twist_tools.planning.paths.polyline import arc_lengths
 from twist_tools.planning.paths.problem import (
     CLEARANCE,
     Leg,
     Problem,
     RefusalError,
-    arc_lengths,
     tool_steps,
 )
 from twist_tools.planning.waypoint import Waypoint
@@ -69,8 +69,8 @@ def curve_leg(problem: Problem, indices: list[int], q_start: FloatArray) -> Leg:
     poses = _interpolate(kind, knots, places)
     owners = problem.owners(marks)
     times = tool_steps(poses)[0] / problem.linear_speeds[owners] * problem.speed_scales[owners]
-    pace = Pace(times, USED_SHARE * arm.limits.speed, USED_SHARE * arm.limits.acceleration)
-    path, is_final = follow_poses(problem, indices[0], poses, q_start, pace)
+    schedule = Schedule(times, USED_SHARE * arm.limits.speed, USED_SHARE * arm.limits.acceleration)
+    path, is_final = follow_poses(problem, indices[0], poses, q_start, schedule)
     if not path:
         text = f"{path.message}, on the curve"
         raise RefusalError(path.status, text, math.ceil(marks[len(path.q)]), path.q, is_final)
@@ -86,7 +86,8 @@ def follow_poses(
     index: int,
     poses: FloatArray,
     q_start: FloatArray,
-    pace: Pace | None = None,
+    schedule: Schedule | None = None,
+    with_room: bool = True,
 ) -> tuple[IKPath, bool]:
     """Follow poses of a waypoint's kind. Also tell whether a failure holds on every branch."""
     arm = problem.arm(index)
@@ -95,8 +96,8 @@ def follow_poses(
     hooks: list[object] = [None]
     if arm.snapshot and solver.is_redundant and not arm.snapshot.collides(q_start):
         hooks = [arm.space(CLEARANCE, [q_start]), arm.snapshot]
-    follower = Follower(solver, poses, hooks, pace, problem.check_cancelled)
-    return follower.follow(q_start), follower.is_hopeless
+    follower = Follower(solver, poses, hooks, schedule, problem.check_cancelled)
+    return follower.follow(q_start, with_room), follower.is_hopeless
 
 
 def _interpolate(kind: Waypoint, knots: FloatArray, places: FloatArray) -> FloatArray:

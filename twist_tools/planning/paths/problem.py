@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from twist_tools.collision import Contact, Snapshot
-from twist_tools.kinematics import IKSolver, Status
+from twist_tools.kinematics import Chain, IKSolver, Status
 from twist_tools.planning.goal import Goal
 from twist_tools.planning.limits import Limits
 from twist_tools.planning.paths._space import FreeSpace
@@ -18,6 +19,7 @@ from twist_tools.spatial import FloatArray
 
 CLEARANCE = 0.004  # m that a path keeps from obstacles, beyond the padding, where there is room
 DENSE_STEP = 0.004  # rad between the points of a leg, about
+FREE_STEP = 0.008  # the same for free motion, where it is straight or bends gently
 
 
 class RefusalError(Exception):
@@ -67,9 +69,24 @@ class Arm:
             return None
         return self.snapshot.check_path(points)
 
-    def solver(self, waypoint: Waypoint, metres: float, radians: float, **options: Any) -> IKSolver:
-        free = {"position_only": waypoint.position_only, "free_axis": waypoint.free_axis}
-        return IKSolver(self.chain, metres, radians, **{"scene": self.snapshot, **free, **options})
+    def solver(self, waypoint: Waypoint, metres: float, radians: float) -> IKSolver:
+        return _solver(self.chain, metres, radians, *waypoint.kind[1:], None, self.snapshot)
+
+
+def _solver(
+    chain: Chain,
+    metres: float,
+    radians: float,
+    position_only: bool,
+    free_axis: str | None,
+    max_iterations: int | None,
+    scene: Snapshot | None = None,
+) -> IKSolver:
+    free: Any = {"position_only": position_only, "free_axis": free_axis}
+    return IKSolver(chain, metres, radians, max_iterations=max_iterations, scene=scene, **free)
+
+
+_shared_solver = lru_cache(maxsize=8)(_solver)  # making one takes as long as twenty solves
 
 
 class Problem:
@@ -91,12 +108,17 @@ class Problem:
         self.max_samples, self._is_cancelled = max_samples, is_cancelled
         self.bare = Arm(limits, snapshot)
         self._arms = {b"": self.bare}
-        scales = goal.speed_scale * np.array([w.speed_scale for w in goal.waypoints])
-        own = [
-            (w.max_linear_speed or np.inf, w.max_angular_speed or np.inf) for w in goal.waypoints
-        ]
-        tops = np.minimum(own, (limits.linear_speed, limits.angular_speed)).T * scales
-        self.speed_scales, (self.linear_speeds, self.angular_speeds) = scales, tops
+        self.speed_scales, self.linear_speeds, self.angular_speeds = np.array(
+            [
+                (
+                    scale := goal.speed_scale * w.speed_scale,
+                    scale * min(w.max_linear_speed or np.inf, limits.linear_speed),
+                    scale * min(w.max_angular_speed or np.inf, limits.angular_speed),
+                )
+                for w in goal.waypoints
+            ],
+            float,
+        ).T
 
     def owners(self, marks: FloatArray) -> NDArray[np.int_]:
         """Return the waypoint that each step between some marks leads to."""
@@ -110,13 +132,18 @@ class Problem:
             self._arms[key] = Arm(self.limits.with_tool(waypoint.tool), self.bare.snapshot)
         return self._arms[key]
 
-    def goal_solver(self, index: int, **options: Any) -> IKSolver:
-        """Return a solver that leaves most of the tolerances to the real arm."""
+    def goal_solver(self, index: int) -> IKSolver:
+        return self.arm(index).solver(self.waypoints[index], *self._tolerances())
+
+    def unchecked_solver(self, index: int, max_iterations: int | None = None) -> IKSolver:
+        """Return `goal_solver` without its scene."""
+        chain, (_, *free) = self.arm(index).chain, self.waypoints[index].kind
+        return _shared_solver(chain, *self._tolerances(), *free, max_iterations)
+
+    def _tolerances(self) -> tuple[float, float]:
+        """Return IK's, which leave most of the goal's to the real arm."""
         share = 0.1 if self.limits.chain.dof >= 6 else 0.5  # with fewer, few goals are met exactly
-        metres, radians = self.goal.position_tolerance, self.goal.orientation_tolerance
-        return self.arm(index).solver(
-            self.waypoints[index], share * metres, share * radians, **options
-        )
+        return share * self.goal.position_tolerance, share * self.goal.orientation_tolerance
 
     def check_cancelled(self) -> None:
         if self._is_cancelled():
@@ -125,20 +152,6 @@ class Problem:
 
 class CancelledError(Exception):
     """The plan is no longer wanted."""
-
-
-def arc_lengths(points: FloatArray, unit: Any = 1.0) -> FloatArray:
-    """Return the length of a polyline up to each of its points."""
-    steps = np.diff(points, axis=0) / unit
-    return np.append(0.0, np.sqrt(np.einsum("ij,ij->i", steps, steps)).cumsum())
-
-
-def points_at(points: FloatArray, places: FloatArray) -> FloatArray:
-    """Return the points of a polyline at some fractional indices."""
-    before = np.clip(places.astype(int), 0, max(len(points) - 2, 0))
-    start = points[before]
-    steps = points[np.minimum(before + 1, len(points) - 1)] - start
-    return np.asarray(start + (places - before)[:, None] * steps)
 
 
 def tool_steps(poses: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -12,7 +12,7 @@ from twist_tools.planning.paths.free import (
     check_solvable,
     find_path,
     free_legs,
-    goal_configurations,
+    goal_batches,
 )
 from twist_tools.planning.paths.problem import Leg, Problem, RefusalError
 from twist_tools.planning.paths.straight import Straight
@@ -43,7 +43,10 @@ def _put_after(legs: list[Leg], refusal: RefusalError) -> None:
 
 def _free_then_lines(problem: Problem, first: int, end: int, q_start: FloatArray) -> list[Leg]:
     """Go freely to a waypoint, on a branch from which the lines up to `end` can be finished."""
-    goals = {q.tobytes(): q for q in goal_configurations(problem, first, q_start)}
+    if end == first + 1:
+        batches = goal_batches(problem, first, q_start)
+        return free_legs(problem, first, find_path(problem, first, q_start, next(batches), batches))
+    goals = {q.tobytes(): q for q in next(goal_batches(problem, first, q_start, at_once=True))}
     tails: dict[bytes, list[Leg]] = {}
     tried: set[bytes] = set()
     refusals: list[RefusalError] = []

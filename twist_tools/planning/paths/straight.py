@@ -12,6 +12,7 @@ from twist_tools.planning.limits import PRISMATIC_UNIT, Limits
 from twist_tools.planning.paths.curve import POSE_STEP, follow_poses
 from twist_tools.planning.paths.free import nearest_turns
 from twist_tools.planning.paths.line import Corridor, Line, Trace
+from twist_tools.planning.paths.polyline import even_steps
 from twist_tools.planning.paths.problem import Leg, Problem, RefusalError
 from twist_tools.spatial import FloatArray
 
@@ -21,6 +22,7 @@ NEAR_LINE = (0.0245, math.radians(9.8))
 SMOOTHING_ERROR = 5e-5  # m that timing may add to those
 
 SINGULAR_VALUE = 0.02  # of the unitless Jacobian, below which a start counts as singular
+SCREEN_STEP = 0.05  # rad between the poses of a first, coarse search
 MAX_POSES = 100_000  # of a line that is followed pose by pose
 
 # The CLIK options to try, each a damping, an avoidance and a margin. The first keeps room for the
@@ -56,7 +58,7 @@ class Straight:
             except RefusalError:
                 if spins or (points := self._search()) is None:
                     raise
-        marks = np.linspace(self._index - 1, self._index, len(points))
+        marks = even_steps(self._index - 1, self._index, len(points) - 1)
         max_distance = self._corridor.distance + SMOOTHING_ERROR
         return Leg("line", points, marks, self._index, self.line, max_distance)
 
@@ -93,11 +95,18 @@ class Straight:
             return None
         if not solver.solve(self._waypoint.pose, self._q_start):
             return None
-        poses = self.line.poses(math.ceil(count) + 1)
-        path, _ = follow_poses(self._problem, self._index, poses, self._q_start)
+        if self._problem.goal.allow_reconfigure:  # free motion is at hand, so it may give up early
+            coarse = self._follow(count * POSE_STEP / SCREEN_STEP, with_room=False)
+            if coarse is None:
+                return None
+        points = self._follow(count, with_room=True)
+        return None if points is None or self._arm.contact(points) else points
+
+    def _follow(self, intervals: float, with_room: bool) -> FloatArray | None:
+        poses = self.line.poses(math.ceil(intervals) + 1)
+        path, _ = follow_poses(self._problem, self._index, poses, self._q_start, None, with_room)
         swing = (abs(path.q - self._q_start) / self._arm.limits.unit).max()
-        is_good = path.success and swing <= self._corridor.swing and not self._arm.contact(path.q)
-        return path.q if is_good else None
+        return path.q if path.success and swing <= self._corridor.swing else None
 
     def _why_not(self, trace: Trace) -> tuple[Status, str]:
         limits = self._arm.limits
