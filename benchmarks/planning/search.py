@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import time
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,13 +20,13 @@ from support.jobs import limits_passed
 from twist_tools import Planner, Waypoint
 from twist_tools.planning import Goal, Limits, LimitSettings
 from twist_tools.planning.paths.free import MAX_SAMPLES, find_path
-from twist_tools.planning.paths.problem import Problem, RefusalError, arc_lengths, points_at
+from twist_tools.planning.paths.polyline import arc_lengths, points_at
+from twist_tools.planning.paths.problem import Problem, RefusalError
 
 MPLIB_PYTHON = Path(sys.prefix, "numpy1/bin/python")
 SETTINGS = LimitSettings(max_linear_speed=5, max_angular_speed=10)  # toppra has no tool limits
 SOLVED = {"panda": 1.0, "ur5": 1.0, "fetch": 0.98}
 SPACING = 0.01  # rad between the points that coal checks, and that toppra is given
-PEER_PROBLEMS = 28
 
 
 class Result(NamedTuple):
@@ -44,9 +46,24 @@ def evenly(points):
     return points_at(points, np.interp(stations, lengths, np.arange(len(points))))
 
 
-def solve(scene, oracle, limits, problem):
-    """Search to the problem's joints, and plan to their pose. Return None if either fails."""
-    chain = scene.chain
+@cache
+def robot_alone(robot):
+    """Return its empty scene, its URDF, and coal's scene."""
+    empty, urdf = empty_scene(robot)
+    return empty, urdf, CoalScene(urdf, empty)
+
+
+def solve(robot, problem):
+    """Search to the problem's joints, and plan to their pose.
+
+    Return None if the problem is not valid, and False if either fails.
+    """
+    empty, _, oracle = robot_alone(robot)
+    chain, limits = empty.chain, Limits(empty.chain, SETTINGS)
+    scene = add_objects(copy.copy(empty), problem.objects)
+    ends = np.array([problem.start, problem.goal])
+    if scene.collides(ends).any() or limits.room(ends).min() < 0:
+        return None
     goal = Goal(chain, [Waypoint(joints=problem.goal)], 1e-3, 1e-2)
     request = Problem(limits, goal, scene.snapshot(), MAX_SAMPLES, lambda: False)
     planner = Planner(chain, SETTINGS, scene=scene)
@@ -55,13 +72,13 @@ def solve(scene, oracle, limits, problem):
     try:
         vertices = find_path(request, 0, problem.start, [problem.goal])
     except RefusalError:
-        return None
+        return False
     searched = time.process_time()
     plans = [planner.plan(problem.start, to_pose)]
     planned = time.process_time()
     plans.append(planner.plan(problem.start, goal.waypoints))
     if not all(plan.success for plan in plans):
-        return None
+        return False
     oracle = oracle.with_objects(problem.objects)
     driven = [evenly(plan.positions_at(np.arange(0, plan.duration, 0.002))) for plan in plans]
     return Result(
@@ -76,8 +93,10 @@ def solve(scene, oracle, limits, problem):
     )
 
 
-def ask_peers(robot, urdf, chain, results):
+def ask_peers(robot, results):
     """Return mplib's time, and toppra's duration on our path, for each result."""
+    empty, urdf, _ = robot_alone(robot)
+    chain = empty.chain
     unit = np.where(chain.prismatic, 0.25, 1.0)
     job = {
         "urdf": str(urdf.with_name("for_mplib.urdf")),
@@ -95,23 +114,20 @@ def ask_peers(robot, urdf, chain, results):
         text=True,
     )
     if run.returncode:
-        sys.exit(f"mplib: {run.stderr[-1000:]}")
+        raise RuntimeError(f"mplib: {run.stderr[-1000:]}")
     return np.array(json.loads(run.stdout.splitlines()[-1]))
 
 
-def measure(robot, every):
-    empty, urdf = empty_scene(robot)
-    chain, oracle, limits = empty.chain, CoalScene(urdf, empty), Limits(empty.chain, SETTINGS)
-    problems, answers = list(read_problems(robot, chain, every)), []
-    for problem in problems:
-        scene = add_objects(copy.copy(empty), problem.objects)
-        ends = np.array([problem.start, problem.goal])
-        if not scene.collides(ends).any() and limits.room(ends).min() >= 0:
-            answers.append(solve(scene, oracle, limits, problem))
-    results = list(filter(None, answers))
-    progress(f"{robot}: solved {len(results)} of {len(answers)}; asking mplib")
-    shared = [results[i] for i in np.linspace(0, len(results) - 1, PEER_PROBLEMS).astype(int)]
-    mplib_times, durations = ask_peers(robot, urdf, chain, shared)
+def measure(robot, every, peer_problems):
+    """Each core takes a share of the problems, and then of the peers'."""
+    problems = list(read_problems(robot, robot_alone(robot)[0].chain, every))
+    with get_context("fork").Pool() as pool:
+        answers = [a for a in pool.imap(partial(solve, robot), problems) if a is not None]
+        results = list(filter(None, answers))
+        progress(f"{robot}: solved {len(results)} of {len(answers)}; asking mplib")
+        shared = [results[i] for i in np.linspace(0, len(results) - 1, peer_problems).astype(int)]
+        batches = [shared[i : i + 4] for i in range(0, len(shared), 4)]
+        mplib_times, durations = np.hstack(list(pool.imap(partial(ask_peers, robot), batches)))
     factor = np.median(mplib_times) / np.median([result.search_time for result in shared])
     slower = np.array([result.duration for result in shared]) / durations
     _, searches, lengths, poses, _, _, collisions, passes = zip(*results, strict=True)
@@ -127,7 +143,7 @@ def measure(robot, every):
         "mean length": f"{np.mean(lengths):.2f} rad",
         "÷ VAMP's; 1.1 or less": verdict(f"{longer:.2f}", longer <= 1.1),
         "median time from a pose to a trajectory": f"{1e3 * np.median(poses):.1f} ms",
-        "÷ the search's; 2 or less": verdict(f"{in_all:.1f}", in_all <= 2),
+        "÷ the search's; 2 or less": verdict(f"{in_all:.2f}", in_all <= 2),
         "duration ÷ toppra's, median and worst; 1.1 or less": verdict(
             f"{np.median(slower):.2f} and {slower.max():.2f}", slower.max() <= 1.1
         ),
@@ -137,7 +153,7 @@ def measure(robot, every):
 def report(quick):
     columns = []
     for robot in ROBOTS:
-        columns.append(measure(robot, 7 if quick else 1))
+        columns.append(measure(robot, 7, 28) if quick else measure(robot, 1, 56))
         progress(columns[-1])
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     table("Free motion", ["", *ROBOTS], rows)
