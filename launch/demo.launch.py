@@ -7,7 +7,7 @@ from launch import LaunchDescription
 from launch_ros.actions import Node
 
 from twist_tools import DEMO_URDF
-from twist_tools.ros.common.launching import (
+from twist_tools.ros.launching import (
     ARM_TOPICS,
     Arguments,
     argument,

@@ -4,7 +4,7 @@ from launch import LaunchDescription
 from launch_ros.actions import Node
 
 from twist_tools.relay.kinds import KINDS
-from twist_tools.ros.common.launching import Arguments, argument, describe, names, node
+from twist_tools.ros.launching import Arguments, argument, describe, names, node
 
 
 def nodes(arguments: Arguments) -> list[Node]:

@@ -8,7 +8,6 @@ from importlib import import_module
 
 from twist_tools.errors import TwistToolsError
 
-# Modules of this package, each with `configure(parser)`, `run(arguments)` and a docstring.
 COMMANDS = ["demo", "inspect", "ik", "reach", "view", "convert", "check"]
 
 
@@ -16,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="twist-tools", description=__doc__)
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
     for name in COMMANDS:
-        module = import_module(f"twist_tools.cli.{name}")
+        module = import_module(f"twist_tools.cli.commands.{name}")
         summary = str(module.__doc__).partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)
         module.configure(command)

@@ -1,1 +1,1 @@
-"""What the nodes share: start-up, parameters, tf and diagnostics."""
+"""What the nodes share: start-up, parameters, tf, replies and worker threads."""

@@ -13,13 +13,13 @@ from twist_tools.relay.input import Relay
 from twist_tools.relay.kinds import IMU, TF
 from twist_tools.relay.settings import check_topics, read_inputs
 from twist_tools.relay.types import GAP, Host, Publish, Report
-from twist_tools.ros.common.diagnostics import Diagnostics
 from twist_tools.ros.common.parameters import declare
 from twist_tools.ros.common.runner import ToolNode
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.tf_source import TF_QOS, TF_STATIC_QOS, open_tf_source
 from twist_tools.ros.common.tf_waiter import TfWaiter
 from twist_tools.ros.messages.recoding import message_class, recode
+from twist_tools.ros.transformer.diagnostics import Diagnostics
 from twist_tools.ros.transformer.subscriber import OVERRIDES, WRONG_TYPE, Subscriber
 
 OUTPUT_DEPTH = 100

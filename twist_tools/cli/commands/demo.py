@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from twist_tools import DEMO_URDF, Chain, spatial
-from twist_tools.cli import reach
+from twist_tools.cli.commands import reach
 from twist_tools.cli.nodes import NO_ROS, ros_is_installed
 from twist_tools.spatial import FloatArray
 

@@ -1,0 +1,1 @@
+"""The commands of `twist-tools`. Each has `configure(parser)`, `run(arguments)` and a docstring."""
