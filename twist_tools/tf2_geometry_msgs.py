@@ -33,7 +33,7 @@ from twist_tools.frames.conversion import Conversion
 from twist_tools.frames.sensors import imu_motion
 from twist_tools.ros.common.stock_buffer import StockBuffer
 from twist_tools.ros.messages.geometry import stamp_ns, transform_pose
-from twist_tools.ros.messages.message_objects import Shape, shape_of
+from twist_tools.ros.messages.message_objects import MessageLayout, layout_of
 
 Message = TypeVar("Message")
 
@@ -132,27 +132,27 @@ def transform_twist(
         parent_frame,
     )
     message: Any = twist
-    shape = shape_of(message)
-    function = shape.transform
+    layout = layout_of(message)
+    function = layout.transform
     conversion.check(function)
     if function is _quantities.transform_command and (measured or subtract_frame_motion):
         function = _quantities.transform_twist
     is_odometry = isinstance(message, Odometry)
-    header_frame = message.header.frame_id if shape.stamped else ""
+    header_frame = message.header.frame_id if layout.stamped else ""
     source = (message.child_frame_id if is_odometry else header_frame) or source_frame
     if not source:
         raise InvalidInputError(f"the {type(twist).__name__} names no frame; give source_frame")
     frames = buffer if isinstance(buffer, FrameTree) else StockBuffer(buffer, timeout)
-    stamp = stamp_ns(message.header.stamp) if shape.stamped else 0
+    stamp = stamp_ns(message.header.stamp) if layout.stamped else 0
     names_body = subtract_frame_motion and isinstance(message, VelocityStamped)
     body = message.body_frame_id if names_body else ""
     world = header_frame if is_odometry else ""
     numbers, _ = conversion.apply(
-        frames, function, shape.numbers(message), target_frame, source, stamp, body, world
+        frames, function, layout.numbers(message), target_frame, source, stamp, body, world
     )
     numbers = conversion.in_parent(frames, numbers, world, stamp)
     stamp = stamp or frames.latest(target_frame, source)
-    result = _result(message, shape, numbers, target_frame, stamp)
+    result = _result(message, layout, numbers, target_frame, stamp)
     if names_body:
         result.body_frame_id = target_frame
     if parent_frame:
@@ -161,23 +161,23 @@ def transform_twist(
 
 
 def _transform(message: Any, transform: Any, V: Any = None) -> Any:
-    shape = shape_of(message)
-    if isinstance(transform, Transform) and not shape.stamped:
-        numbers, _ = shape.transform(transform_pose(transform), V, shape.numbers(message))
-        return shape.build(numbers, "", 0)
+    layout = layout_of(message)
+    if isinstance(transform, Transform) and not layout.stamped:
+        numbers, _ = layout.transform(transform_pose(transform), V, layout.numbers(message))
+        return layout.build(numbers, "", 0)
     if not isinstance(transform, TransformStamped):
         raise InvalidInputError(
             f"transform is a {type(transform).__name__}; expected a TransformStamped"
         )
     target, source, stamp = transform.header.frame_id, transform.child_frame_id, 0
     T_target_source = transform_pose(transform.transform)
-    if shape.stamped:
+    if layout.stamped:
         stamp = stamp_ns(message.header.stamp) or stamp_ns(transform.header.stamp)
         frame = message.header.frame_id
         if isinstance(message, Odometry):
             if source and source.lstrip("/") == frame.lstrip("/"):
-                numbers = _quantities.change_parent(T_target_source, shape.numbers(message))
-                result = shape.build(numbers, target, stamp)
+                numbers = _quantities.change_parent(T_target_source, layout.numbers(message))
+                result = layout.build(numbers, target, stamp)
                 result.child_frame_id = message.child_frame_id
                 return result
             frame = message.child_frame_id
@@ -186,13 +186,13 @@ def _transform(message: Any, transform: Any, V: Any = None) -> Any:
                 f"the message is in {frame!r}, but the transform takes {source!r} to {target!r}; "
                 f"expected that of lookup_transform(target, {frame!r}, ...)"
             )
-    numbers, _ = shape.transform(T_target_source, V, shape.numbers(message))
-    return _result(message, shape, numbers, target, stamp)
+    numbers, _ = layout.transform(T_target_source, V, layout.numbers(message))
+    return _result(message, layout, numbers, target, stamp)
 
 
-def _result(message: Any, shape: Shape, numbers: Any, target: str, stamp: int) -> Any:
+def _result(message: Any, layout: MessageLayout, numbers: Any, target: str, stamp: int) -> Any:
     """Return a new message in `target`, with the given one's other frame ids."""
-    result = shape.build(numbers, target, stamp)
+    result = layout.build(numbers, target, stamp)
     if type(message) is VelocityStamped:
         result.body_frame_id = message.body_frame_id
         result.reference_frame_id = message.reference_frame_id

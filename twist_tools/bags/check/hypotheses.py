@@ -39,7 +39,7 @@ class Explanation(NamedTuple):
 
 
 @dataclass
-class Part:
+class TwistPart:
     """The linear (index 0) or the angular part, with each explanation's error at each offset."""
 
     explanations: list[Explanation]
@@ -49,7 +49,7 @@ class Part:
     is_measured: bool
 
     @classmethod
-    def of(cls, moments: Moments, index: int, frames: list[Axes]) -> "Part":
+    def of(cls, moments: Moments, index: int, frames: list[Axes]) -> "TwistPart":
         used, measured = moments.measured_axes[index], moments.measured[index]
         scales = np.concatenate([unit * SIGNS for unit in UNITS[index]])
         explanations, errors = [], []

@@ -28,7 +28,7 @@ class Series(NamedTuple):
     values: FloatArray
 
 
-class Piece(NamedTuple):
+class Excerpt(NamedTuple):
     """On one grid: the measured twist, and the poses' in the body's and in the world's axes."""
 
     times: FloatArray
@@ -45,7 +45,7 @@ class Moments:
     measured: FloatArray = field(default_factory=lambda: np.zeros((2, 3)))
     cross: FloatArray = field(default_factory=lambda: np.zeros((2, 2, len(OFFSETS), 3, 3)))
     expected: FloatArray = field(default_factory=lambda: np.zeros((2, 2, len(OFFSETS), 3, 3)))
-    sample: Piece | None = None  # the piece with the most motion, for a plot
+    sample: Excerpt | None = None  # the piece with the most motion, for a plot
     _sample_energy: float = -1.0
 
     def add(self, measured: Series, expected: Series) -> None:
@@ -72,7 +72,7 @@ class Moments:
         self.expected += by_part.swapaxes(3, 4) @ by_part
         if (energy := float(np.nansum(np.square(r)))) > self._sample_energy:
             times = grid[SMOOTHING // 2 :][: len(m)]
-            self.sample, self._sample_energy = Piece(times, m, r.reshape(-1, 2, 6)), energy
+            self.sample, self._sample_energy = Excerpt(times, m, r.reshape(-1, 2, 6)), energy
 
 
 def _resampled(series: Series, grid: FloatArray) -> FloatArray:

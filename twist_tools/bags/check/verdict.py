@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from twist_tools.bags.check.hypotheses import MIN_MOTION, RIVAL_RATIO, Axes, Explanation, Part
+from twist_tools.bags.check.hypotheses import MIN_MOTION, RIVAL_RATIO, Axes, Explanation, TwistPart
 from twist_tools.bags.check.moments import OFFSETS, REACH, STEP, Moments
 from twist_tools.bags.check.tracks import fixed_pose
 from twist_tools.frames import FrameTree
@@ -70,7 +70,7 @@ def judge(
     rated = []
     for comparison in comparisons:
         frames = _candidates(comparison, label, tree)
-        parts = [Part.of(comparison.moments, index, frames) for index in range(2)]
+        parts = [TwistPart.of(comparison.moments, index, frames) for index in range(2)]
         is_own = comparison.source == topic and any(part.moves for part in parts)
         rank = not is_own, sum(part.misfit for part in parts), -sum(part.motion for part in parts)
         rated.append((rank, comparison, parts))
@@ -106,7 +106,7 @@ def _candidates(comparison: Comparison, label: str, tree: FrameTree) -> list[Axe
     return found
 
 
-def _find_offset(verdict: Verdict, parts: list[Part]) -> int:
+def _find_offset(verdict: Verdict, parts: list[TwistPart]) -> int:
     """Set the time offset if the motion shows one, and return its index in `OFFSETS`."""
     if not parts:
         return REACH
@@ -130,7 +130,7 @@ def _find_offset(verdict: Verdict, parts: list[Part]) -> int:
     return best
 
 
-def _judge_part(verdict: Verdict, name: str, part: Part, offset: int) -> None:
+def _judge_part(verdict: Verdict, name: str, part: TwistPart, offset: int) -> None:
     notes = verdict.notes
     verdict.motion[name] = part.motion
     residuals = verdict.residuals[name] = {

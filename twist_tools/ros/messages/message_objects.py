@@ -25,7 +25,7 @@ from twist_tools.spatial import FloatArray
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class MessageLayout:
     """A type's vectors, quaternions and covariances in the order of its fields, and their maths."""
 
     parts: Callable[[Any], tuple[Any, ...]]
@@ -88,13 +88,13 @@ def _copier(blank: Any) -> Callable[[], Any]:
     return copy
 
 
-def _shape(kind: type, transform: Transform, *paths: str) -> tuple[type, Shape]:
+def _layout(kind: type, transform: Transform, *paths: str) -> tuple[type, MessageLayout]:
     blank, parts = kind(), attrgetter(*paths)
     sizes = tuple(
         len(part) if isinstance(part, np.ndarray) else 3 + hasattr(part, "w")
         for part in parts(blank)
     )
-    return kind, Shape(parts, sizes, transform, _copier(blank), hasattr(blank, "header"))
+    return kind, MessageLayout(parts, sizes, transform, _copier(blank), hasattr(blank, "header"))
 
 
 def _twist_at(path: str) -> tuple[str, str]:
@@ -108,28 +108,28 @@ _IMU = [
     for name in ("orientation", "angular_velocity", "linear_acceleration")
     for suffix in ("", "_covariance")
 ]
-SHAPES = dict(
+LAYOUTS = dict(
     [
-        _shape(Twist, _quantities.transform_command, *_twist_at("")),
-        _shape(TwistStamped, _quantities.transform_command, *_twist_at("twist.")),
-        _shape(
+        _layout(Twist, _quantities.transform_command, *_twist_at("")),
+        _layout(TwistStamped, _quantities.transform_command, *_twist_at("twist.")),
+        _layout(
             TwistWithCovariance, _quantities.transform_twist, *_twist_at("twist."), "covariance"
         ),
-        _shape(TwistWithCovarianceStamped, _quantities.transform_twist, *_UNCERTAIN_TWIST),
-        _shape(VelocityStamped, _quantities.transform_twist, *_twist_at("velocity.")),
-        _shape(WrenchStamped, _quantities.transform_wrench, "wrench.force", "wrench.torque"),
-        _shape(AccelStamped, _quantities.transform_acceleration, *_twist_at("accel.")),
-        _shape(Odometry, _quantities.transform_odometry, *_UNCERTAIN_POSE, *_UNCERTAIN_TWIST),
-        _shape(Imu, _quantities.transform_imu, *_IMU),
+        _layout(TwistWithCovarianceStamped, _quantities.transform_twist, *_UNCERTAIN_TWIST),
+        _layout(VelocityStamped, _quantities.transform_twist, *_twist_at("velocity.")),
+        _layout(WrenchStamped, _quantities.transform_wrench, "wrench.force", "wrench.torque"),
+        _layout(AccelStamped, _quantities.transform_acceleration, *_twist_at("accel.")),
+        _layout(Odometry, _quantities.transform_odometry, *_UNCERTAIN_POSE, *_UNCERTAIN_TWIST),
+        _layout(Imu, _quantities.transform_imu, *_IMU),
     ]
 )
 
 
-def shape_of(message: object) -> Shape:
+def layout_of(message: object) -> MessageLayout:
     try:
-        return SHAPES[type(message)]
+        return LAYOUTS[type(message)]
     except KeyError:
-        names = ", ".join(kind.__name__ for kind in SHAPES)
+        names = ", ".join(kind.__name__ for kind in LAYOUTS)
         raise InvalidInputError(
             f"the message is a {type(message).__name__}; expected one of {names}"
         ) from None
