@@ -10,11 +10,9 @@ from twist_tools.ros.launching import Arguments, argument, describe, names, node
 def nodes(arguments: Arguments) -> list[Node]:
     parameters = {
         "target_frames": names(arguments["target_frames"]),
-        "message_type": arguments["message_type"],
-        "mode": arguments["mode"],
+        **{name: arguments[name] for name in ("input_topic", "message_type", "mode")},
     }
-    inputs = dict.fromkeys((kind.topic for kind in KINDS.values()), arguments["input_topic"])
-    return [node("twist_transformer", arguments, parameters, inputs)]
+    return [node("twist_transformer", arguments, parameters, {})]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -102,6 +102,15 @@ def test_arguments_override_the_file_and_the_file_the_defaults(ros2, probe, tmp_
     assert {name: values[name] for name in wanted} == wanted
 
 
+def test_the_input_topic_overrides_the_files_and_leaves_the_gyros_alone(ros2, probe, tmp_path):
+    file = tmp_path / "dvl.yaml"
+    file.write_text("/**:\n  ros__parameters:\n    input_topic: /old\n    gyro_topic: imu\n")
+    ros2(*TRANSFORMER, f"params_file:={file}", "target_frames:=a", "input_topic:=/dvl")
+    probe.wait_for(lambda: probe.count_subscribers("/imu"), "the gyro's subscription")
+    probe.wait_for(lambda: probe.count_subscribers("/dvl"), "the input's subscription")
+    assert not probe.count_subscribers("/old")
+
+
 def test_clik_has_no_simulated_arm_unless_asked(ros2, probe, tmp_path):
     urdf = shutil.copy(DEMO_URDF, tmp_path / "bras #1: été.urdf")
     ros2("launch", "twist_tools", "clik.launch.py", f"urdf:={urdf}", "use_sim_time:=true")

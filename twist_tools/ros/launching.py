@@ -81,7 +81,7 @@ def node(
         name=executable,
         output="screen",
         parameters=[str(_params_file(executable, arguments)), _overrides(arguments, parameters)],
-        remappings=[(source, target) for source, target in remappings.items() if target],
+        remappings=list(remappings.items()),
     )
 
 
