@@ -109,7 +109,7 @@ def transform_twist(
     input_point: str = "",
     output_point: str = "",
     source_frame: str = "",
-    subtract_frame_motion: bool = False,
+    subtract_frame_motion: bool | None = None,
     linear_axes: str = "",
     angular_axes: str = "",
     parent_frame: str = "",
@@ -118,9 +118,12 @@ def transform_twist(
 ) -> Message:
     """Return a message in `target_frame`, looked up at its stamp in a Buffer or a FrameTree.
 
-    The options are those of the node `twist_transformer`. A Buffer may block for `timeout`, in
-    seconds, and then something else must be filling it. Raises `TransformError`.
+    The options and their defaults are those of the node `twist_transformer`. A Buffer may block for
+    `timeout`, in seconds, and then something else must be filling it. Raises `TransformError`.
     """
+    is_odometry = isinstance(twist, Odometry)
+    if subtract_frame_motion is None:
+        subtract_frame_motion = is_odometry
     conversion = Conversion(
         mode,
         input_point,
@@ -137,7 +140,6 @@ def transform_twist(
     conversion.check(function)
     if function is _quantities.transform_command and (measured or subtract_frame_motion):
         function = _quantities.transform_twist
-    is_odometry = isinstance(message, Odometry)
     header_frame = message.header.frame_id if layout.stamped else ""
     source = (message.child_frame_id if is_odometry else header_frame) or source_frame
     if not source:

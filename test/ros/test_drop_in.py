@@ -96,6 +96,16 @@ def test_odometry_is_reattached_or_given_another_parent():
     assert_allclose(pose_of(result), T_BASE_CAMERA @ base_in_odom(1), atol=1e-12)
 
 
+def test_odometry_from_a_sensor_on_a_moving_arm_is_the_targets_own():
+    tree = FrameTree()
+    for step in range(90, 111):  # the base stands still, and the camera slides out at 0.5 m/s
+        tree.insert("base", "camera", pinocchio.exp6(np.eye(6)[0] * step / 200).np, step * 10**7)
+    message = make([0.5, 0, 0, 0, 0, 0], "camera", 10**9, Odometry)
+    assert_allclose(six_of(drop_in.transform_twist(tree, message, "base")), 0, atol=1e-9)
+    as_one_body = drop_in.transform_twist(tree, message, "base", subtract_frame_motion=False)
+    assert_allclose(six_of(as_one_body), six_of(message), atol=1e-9)
+
+
 def test_accelerations_get_their_centripetal_and_tangential_terms():
     edge = transform("base", "imu", pinocchio.SE3(np.eye(3), np.array([0.3, 0, 0])).homogeneous)
     imu = make([-1.2, 1.5, 9.8, 0, 0, 2], "imu", 5, Imu)
