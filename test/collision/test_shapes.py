@@ -132,6 +132,13 @@ def test_each_format_with_a_mirroring_scale(tmp_path, cache, name, writer):
     assert scene.closest([0, 0, 1]).distance == pytest.approx(0.2, abs=1e-5)
 
 
+def test_a_meshs_path_may_start_at_home(probe_scene, tmp_path, cache, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.stl").write_bytes(binary_stl(*WEDGE))
+    probe_scene.add_mesh("wedge", "~/a.stl", scale=0.2)
+    assert probe_scene.closest([0, 0, 1]).distance == pytest.approx(1 - 0.6 - 0.05, abs=1e-5)
+
+
 def test_the_cache_follows_the_file_and_survives_damage(tmp_path, cache):
     def height():
         return scene_of(tmp_path, "a.stl", "1 1 -0.1").closest([0, 0, 1]).distance

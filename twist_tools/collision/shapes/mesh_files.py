@@ -31,9 +31,8 @@ def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages, room: fl
     try:
         if isinstance(source, str | os.PathLike):
             address = os.fspath(source)
-            return read_mesh(
-                packages.resolve(address) if "://" in address else Path(address), scale, room
-            )
+            path = packages.resolve(address) if "://" in address else os.path.expanduser(address)
+            return read_mesh(Path(path), scale, room)
         if not isinstance(source, tuple | list) or len(source) != 2:
             raise InvalidInputError("expected a path, or (vertices, triangles)")
         return mesh(source[0], source[1], scale, room)
