@@ -110,6 +110,11 @@ def test_moveits_limits_tighten_the_urdfs(tmp_path, above):
     assert "max_position of 'j1' is 3, past the URDF's 2" in warning
 
 
+def test_a_lower_deceleration_is_not_blamed_on_the_urdf(tmp_path):
+    chain = limited(tmp_path, "joint_limits: {j1: {max_deceleration: -2, max_acceleration: 3}}")
+    assert chain.acceleration_limits[0] == 2 and not chain.warnings
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -1,5 +1,6 @@
 """MoveIt's joint_limits.yaml."""
 
+import copy
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -61,7 +62,7 @@ def _find_table(root: "Entry") -> "Entry":
 
 
 def _tighten(joint: Joint, limits: "Entry") -> Iterator[str]:
-    entries = limits.mapping()
+    entries, in_urdf = limits.mapping(), copy.copy(joint)
     for key, entry in entries.items():
         if key not in KEYS + UNUSED_KEYS and (near := get_close_matches(key, KEYS, 1, 0.8)):
             raise entry.error(f"{key!r} is unknown; did you mean {near[0]!r}?")
@@ -74,11 +75,9 @@ def _tighten(joint: Joint, limits: "Entry") -> Iterator[str]:
         value = abs(entry.number()) if key == "max_deceleration" else entry.number()
         if field not in ("lower", "upper") and value <= 0.0:
             raise entry.error(f"{key} is {value:g}; expected a positive number, or {flag}: false")
-        own = getattr(joint, field)
-        setattr(joint, field, max(own, value) if field == "lower" else min(own, value))
-        if key != "max_deceleration" and not math.isclose(
-            getattr(joint, field), value, rel_tol=1e-3
-        ):
+        own, tighter = getattr(in_urdf, field), max if field == "lower" else min
+        setattr(joint, field, tighter(getattr(joint, field), value))
+        if key != "max_deceleration" and not math.isclose(tighter(own, value), value, rel_tol=1e-3):
             yield f"{key} of {joint.name!r} is {value:g}, past the URDF's {own:g}, which holds"
     if joint.lower > joint.upper or math.inf in (joint.lower, -joint.upper):
         raise limits.error(f"the position limits of {joint.name!r} leave it no room")
