@@ -39,6 +39,7 @@ def test_a_refusal_exits_with_1_and_its_path_is_plotted(tmp_path, capsys):
     [
         (["--start", 0, 0], "--start has"),
         (["--speed-scaling", 50], "expected 0 to 1"),
+        (["--speed-scaling", 0], "would wait for ever"),
         (["--plot", "no/such/folder.png"], "cannot write the plot"),
         (["--plot", "motion.docx"], "not supported"),
     ],

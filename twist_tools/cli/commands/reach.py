@@ -50,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InvalidInputError("expected either --xyz or --waypoints")
     if arguments.waypoints and (arguments.rpy or arguments.quat or arguments.allow_reconfigure):
         raise InvalidInputError("--rpy, --quat and --allow-reconfigure go with --xyz")
+    if arguments.speed_scaling == 0 and arguments.command_type == "trajectory":
+        raise InvalidInputError("at --speed-scaling 0, a trajectory would wait for ever")
     waypoints = arguments.waypoints and read_waypoints(arguments.waypoints, chain)
     if arguments.start:
         chain.configuration(arguments.start, "--start")
