@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from twist_tools import spatial
 from twist_tools.collision.contents import check_limits
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
 from twist_tools.urdf.document import read_file
 from twist_tools.urdf.geometry import DIMENSIONS, Geometry
 from twist_tools.urdf.packages import Packages
-from twist_tools.urdf.yaml_file import MAX_BYTES, Entry, parse_yaml
+from twist_tools.urdf.yaml_file import MAX_BYTES, POSE_KEYS, Entry, parse_yaml
 
 if TYPE_CHECKING:
     from twist_tools.collision.scene import Scene
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 VERSION = 1
 SECTIONS = ("version", "objects", "allow", "joints")
 SHAPES = (*DIMENSIONS, "mesh")
-FIELDS = (*SHAPES, "xyz", "rpy", "quat_xyzw", "frame", "attached_to", "touch_links")
+FIELDS = (*SHAPES, *POSE_KEYS, "frame", "attached_to", "touch_links")
 
 Lookup = Callable[[str], FloatArray]  # from a frame's name to T_base_frame
 
@@ -88,11 +87,9 @@ def _add_object(
         options["link"] = fields["attached_to"].text()
     if "touch_links" in fields:
         options["touch_links"] = [link.text() for link in fields["touch_links"].items()]
-    counts = {"xyz": 3, "rpy": 3, "quat_xyzw": 4}
-    numbers = {key: fields[key].numbers(count) for key, count in counts.items() if key in fields}
+    pose = entry.pose()
     frame = fields["frame"].text() if "frame" in fields else None
     with entry.blamed():
-        pose = spatial.pose(numbers.pop("xyz", (0.0, 0.0, 0.0)), **numbers)
         place = _frame_pose(scene, frame, lookup) @ pose if frame else pose
         if "mesh" in options:
             options["mesh"] = find_mesh(options["mesh"], packages, scene.chain.robot.packages)

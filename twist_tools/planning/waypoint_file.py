@@ -3,16 +3,13 @@
 import os
 from typing import Any
 
-from twist_tools import spatial
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
 from twist_tools.planning.waypoint import Waypoint, check_count
-from twist_tools.spatial import FloatArray
-from twist_tools.urdf.yaml_file import Entry, read_yaml
+from twist_tools.urdf.yaml_file import POSE_KEYS, Entry, read_yaml
 
 VERSION = 1
 MAX_BYTES = 8 * 2**20
-POSE = {"xyz": 3, "rpy": 3, "quat_xyzw": 4}
 OPTIONS = {
     "path": Entry.text,
     "blend": Entry.number,
@@ -21,7 +18,7 @@ OPTIONS = {
     "speed_scale": Entry.number,
     "position_only": Entry.flag,
     "free_axis": Entry.text,
-    "tool": lambda entry: _pose(entry, entry.mapping(POSE)),
+    "tool": lambda entry: entry.pose(POSE_KEYS),
 }
 
 
@@ -51,25 +48,19 @@ def _options(fields: dict[str, Entry]) -> dict[str, Any]:
 
 
 def _waypoint(entry: Entry, defaults: dict[str, Any], chain: Chain) -> Waypoint:
-    fields = entry.mapping(("joints", *POSE, *OPTIONS))
+    fields = entry.mapping(("joints", *POSE_KEYS, *OPTIONS))
     options = dict(defaults)
-    if "joints" in fields and not fields.keys() & POSE:
+    if "joints" in fields and not fields.keys() & POSE_KEYS:
         options |= {"joints": _joints(fields["joints"], chain)}
         options |= {"position_only": None, "free_axis": None, **_options(fields)}
     elif "xyz" in fields and "joints" not in fields:
-        options |= {"pose": _pose(entry, fields), **_options(fields)}
+        options |= {"pose": entry.pose(), **_options(fields)}
         if not (fields.keys() & {"rpy", "quat_xyzw"} or options.get("position_only")):
             raise entry.error("this waypoint needs rpy, quat_xyzw or position_only: true")
     else:
         raise entry.error("a waypoint takes either xyz and an orientation, or joints")
     with entry.blamed():
         return Waypoint(**{name: value for name, value in options.items() if value is not None})
-
-
-def _pose(entry: Entry, fields: dict[str, Entry]) -> FloatArray:
-    numbers = {key: fields[key].numbers(count) for key, count in POSE.items() if key in fields}
-    with entry.blamed():
-        return spatial.pose(numbers.pop("xyz", (0.0, 0.0, 0.0)), **numbers)
 
 
 def _joints(entry: Entry, chain: Chain) -> list[float]:

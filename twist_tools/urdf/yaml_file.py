@@ -11,12 +11,14 @@ from typing import Any
 
 import yaml
 
+from twist_tools import spatial
 from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.urdf.attributes import NUMBER
 from twist_tools.urdf.document import read_file
 
 MAX_BYTES = 2 * 2**20
 MAX_DEPTH = 32
+POSE_KEYS = {"xyz": 3, "rpy": 3, "quat_xyzw": 4}  # with the length of each one's list
 HINTS = {
     "\t": "indent with spaces, not tabs",
     "\xa0": "replace the file's no-break spaces with plain ones",
@@ -113,6 +115,13 @@ class Entry:
         if not isinstance(self.node, yaml.SequenceNode) or len(self.node.value) != count:
             raise self._mismatch(f"[{count} numbers], with commas between and points for decimals")
         return [entry.number() for entry in self.items()]
+
+    def pose(self, known: Collection[str] | None = None) -> spatial.FloatArray:
+        """Return the pose that a mapping's `POSE_KEYS` give. `known` is as for `mapping`."""
+        fields = self.mapping(known)
+        numbers = {key: fields[key].numbers(n) for key, n in POSE_KEYS.items() if key in fields}
+        with self.blamed():
+            return spatial.pose(numbers.pop("xyz", (0.0, 0.0, 0.0)), **numbers)
 
 
 def read_yaml(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> Entry:
