@@ -9,6 +9,7 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
+from twist_tools.collision.shapes.clustering import merge_vertices
 from twist_tools.collision.shapes.mesh_files import MAX_BYTES
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
@@ -82,7 +83,7 @@ def by_colour(surfaces: list[Surface]) -> list[Surface]:
 def simplified(surfaces: list[Surface], budget: int) -> list[Surface]:
     """Return surfaces that share their vertices, and have at most `budget` triangles together.
 
-    It is vertex clustering (Rossignac and Borrel, 1993), on a grid that doubles until they fit.
+    It is vertex clustering, on a grid that doubles until they fit.
     """
     size = max((np.ptp(s.vertices, axis=0).max() for s in surfaces), default=0.0) or 1.0
     for cells in FINEST, *GRIDS:
@@ -96,11 +97,10 @@ def _clustered(surface: Surface, cell: float) -> Surface:
     """Move the vertices in each cell to their mean, and drop the triangles that collapse."""
     cells = np.floor((surface.vertices - surface.vertices.min(axis=0)) / cell).astype(np.int64)
     keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1)
-    _, cluster, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    sums = np.column_stack([np.bincount(cluster, axis) for axis in surface.vertices.T])
+    means, cluster = merge_vertices(surface.vertices, keys)
     faces = cluster[surface.faces]
     kept = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
-    return Surface(sums / counts[:, None], faces[kept], surface.rgba)
+    return Surface(means, faces[kept], surface.rgba)
 
 
 def _primitive(kind: str, dimensions: tuple[float, ...]) -> Any:

@@ -9,6 +9,7 @@ from visualization_msgs.msg import Marker
 from twist_tools import spatial
 from twist_tools.collision.contents import SceneObject
 from twist_tools.collision.shapes import Shape
+from twist_tools.collision.shapes.clustering import merge_vertices
 from twist_tools.ros.messages.drawing_wire import Drawing
 from twist_tools.spatial import FloatArray
 
@@ -65,7 +66,7 @@ def _share(counts: list[int]) -> int:
 
 
 def coarsened(corners: FloatArray, most: int) -> FloatArray:
-    """Return at most so many triangles, by vertex clustering (Rossignac and Borrel, 1993).
+    """Return at most so many triangles, by vertex clustering.
 
     The vertices nearest each point of a grid merge at their mean. The grid is made coarser until
     few enough triangles still have three corners, and always parts a thin body's two sides.
@@ -85,6 +86,5 @@ def coarsened(corners: FloatArray, most: int) -> FloatArray:
         if len(distinct) <= most or cells == 1:
             break
         cells = max(1, min(cells - 1, int(cells * (most / len(distinct)) ** 0.5)))
-    _, clusters, members = np.unique(keys, return_inverse=True, return_counts=True)
-    means = np.column_stack([np.bincount(clusters, axis) / members for axis in vertices.T])
+    means, clusters = merge_vertices(vertices, keys)
     return np.asarray(means[clusters.reshape(-1, 3)[whole[distinct]]])
