@@ -22,7 +22,7 @@ class SingularityReport:
     """From the largest down."""
 
     manipulability: Any
-    """Their product."""
+    """Their product (Yoshikawa, 1985)."""
 
     condition_number: Any
     """The largest over the smallest."""

@@ -1,4 +1,8 @@
-"""Inverse kinematics."""
+"""Inverse kinematics, by damped least squares (Wampler, 1986; Nakamura and Hanafusa, 1986).
+
+The damping grows with the squared error, as in Sugihara, "Solvability-unconcerned inverse
+kinematics by the Levenberg-Marquardt method", 2011.
+"""
 
 import math
 from itertools import compress

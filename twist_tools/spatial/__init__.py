@@ -2,6 +2,9 @@
 
 A pose `T_a_b` is a 4×4 array that maps b's coordinates to a's. Six-vectors are linear first.
 Every function takes one item or a stack of N; a single item is broadcast against a stack.
+
+The exponential map and its Jacobians are those of Solà, Deray and Atchuthan, "A micro Lie theory
+for state estimation in robotics", 2018. A rotation becomes a quaternion by Shepperd's method, 1978.
 """
 
 from twist_tools.spatial._euler import (
