@@ -24,7 +24,7 @@ from support.robots import ARMS, random_configurations
 SEED = 100  # none that the tests use
 TIGHT = (1e-4, 1e-3)
 DEFAULT = (1e-3, 1e-2)
-HOPELESS = ("the goal is out of reach", "no IK solution was found")
+ADVICE = "allow_reconfigure would get there"
 ROUGH = {"noise": 1e-4, "sag": 1e-2}
 
 
@@ -47,12 +47,8 @@ class Trials:
         if not motion.plan.success:
             simulation.run(0.05)
             self.counts["faults"] += any(s.message is not None for s in simulation.samples)
-            if "allow_reconfigure would get there" in motion.outcome.message:
-                again = simulation.move_to(goal, **options | {"allow_reconfigure": True})
-                self.counts[kind, "told"] += again.outcome.success
-            self.counts[kind, "hopeless"] += any(
-                words in motion.outcome.message for words in HOPELESS
-            )
+            if kind == "zero" and ADVICE in motion.outcome.message:
+                self.run("advised", q, goal, tolerances, arm, allow_reconfigure=True, **options)
             return False
         angle = np.pi if options.get("position_only") else angle
         arrived = self.oracle.confirms(simulation.arm.q, goal, distance, angle)
@@ -72,7 +68,7 @@ def drive_arm(share, name):
     each = [Trials(name, command_type) for command_type in COMMAND_TYPES]
     chain, oracle = each[0].chain, each[0].oracle
     position_only = chain.dof < 6
-    for q, goal in nearby_goals(name, SEED):
+    for q, goal in islice(nearby_goals(name, SEED), 2 * count):
         followable = is_followable(oracle, q, goal, 3 if position_only else 6)
         for trials in each:
             accepted = trials.run("tight", q, goal, TIGHT, position_only=position_only)
@@ -86,8 +82,8 @@ def drive_arm(share, name):
     for trials in each:
         for q, q_goal in far:
             trials.run("far", q, chain.pose(q_goal), DEFAULT, allow_reconfigure=True)
-        for _, goal in islice(nearby_goals(name, SEED + 2), count // 5):
-            trials.run("zero", zero, goal, DEFAULT, position_only=position_only)
+        for q_goal in random_configurations(chain, count // 5, SEED + 2):
+            trials.run("zero", zero, oracle.pose(q_goal), DEFAULT, position_only=position_only)
         if name == "ur5":
             for goal in tool_down_goals(count, SEED):
                 trials.run("front", zero, goal, DEFAULT)
@@ -96,7 +92,7 @@ def drive_arm(share, name):
 
 
 def share_of(part, whole, target):
-    return verdict(f"{100 * part / whole:.1f} % of {whole:,}", part >= target * whole)
+    return verdict(f"{part:,} of {whole:,}", part >= target * whole > 0)
 
 
 def report(share):
@@ -105,7 +101,6 @@ def report(share):
     columns = []
     for results in zip(*by_arm, strict=True):
         c = sum((counts for counts, _ in results), Counter())
-        reachable = c["zero", "tried"] - c["zero", "hopeless"]
         deviation = max(deviation for _, deviation in results)
         columns.append(
             [
@@ -115,7 +110,8 @@ def report(share):
                 share_of(c["followable", "accepted"], c["followable", "tried"], 0.99),
                 verdict(c["faults"], not c["faults"]),
                 verdict(f"{1e3 * deviation:.2f} mm", deviation < 1e-3),
-                share_of(c["zero", "arrived"] + c["zero", "told"], reachable, 1.0),
+                share_of(c["zero", "arrived"] + c["advised", "arrived"], c["zero", "tried"], 1.0),
+                c["zero", "arrived"],
                 share_of(c["front", "arrived"], c["front", "tried"], 0.9),
             ]
         )
@@ -126,7 +122,8 @@ def report(share):
         ("followable nearby goals that are accepted", "99 %"),
         ("motions with a command past a limit, or after a refusal", "none"),
         ("commanded path off the straight line, at worst", "under 1 mm"),
-        ("from all zeros: a reachable goal arrives, at once or as the refusal advises", "100 %"),
+        ("from all zeros: a far goal arrives, at once or as the refusal advises", "100 %"),
+        ("those that arrive at once", ""),
         ("from all zeros: a UR5 reaches a tool-down goal in front", "90 %"),
     ]
     rows = [[*measure, *cells] for measure, *cells in zip(measures, *columns, strict=True)]

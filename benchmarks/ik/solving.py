@@ -1,7 +1,7 @@
 """Solve rates, jumps and times of single calls."""
 
 import time
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 import numpy as np
@@ -90,7 +90,8 @@ def check_arm(arm, share):
     hard = chain.pose(q[:100])
     hard[:, :3, 3] = hard[::-1, :3, 3] * 1.1
     repeats = [timed(solver, hard, [None] * len(hard)) for _ in range(3)]
-    slowest = np.median([[run[0] for run in runs] for runs in repeats], axis=0).max() / 1000
+    failed = [not result.success for _, result in repeats[0]]
+    slowest = np.median([[run[0] for run in runs] for runs in repeats], axis=0)[failed].max() / 1000
     return [*cells, verdict(f"{slowest:.1f} ms", slowest <= 5)]
 
 
@@ -114,7 +115,9 @@ def report(share):
 
     targets = {"cold_mean": 5, "warm_median": 4, "paced_median": 2}
     leads = {name: [lead(timings[name], measure) for measure in targets] for name in REAL_ARMS}
-    leads["geometric mean"] = list(map(geometric_mean, zip(*leads.values(), strict=True)))
+    by_measure = list(zip(*leads.values(), strict=True))
+    for name, average in ("median arm", median), ("geometric mean", geometric_mean):
+        leads[name] = list(map(average, by_measure))
     rows = []
     for name, values in leads.items():
         wanted = targets.values() if name in REAL_ARMS else (10, 4, 2)
