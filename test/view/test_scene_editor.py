@@ -112,7 +112,9 @@ def test_an_object_moves_alone_and_in_its_own_frame(cell, name, pitch):
 @pytest.mark.parametrize("name", ["table", "camera"])
 def test_a_resized_box_keeps_its_holder_and_what_it_may_touch(cell, name):
     editor = edit(cell)
+    before = editor.scene.contents.objects[name]
     editor.resize(name, [0.2, 0.1, 0.12])
+    assert editor.scene.contents.objects[name][2:] == before[2:]
     assert_reads_back(editor, editor.save(cell))
     objects = edit(cell).objects
     assert objects[name].dimensions == (0.2, 0.1, 0.12)

@@ -150,5 +150,7 @@ def test_a_ray_picks_the_nearest_object():
 
     assert pick([0, 0.09, 0.02], [1, 0, 0]) == "near"
     assert pick([0, 0.11, 0.02], [1, 0, 0]) == pick([2, 0.09, 0.02], [1, 0, 0]) == "far"
+    assert pick([1.09, 0.09, 5], [0, 0, -3]) == "near"  # by its corner
     assert pick([0, 0.01, 0], [0, 0, 1]) is None
+    assert model_of("").pick({}, np.zeros(1), [0, 0, 0], [1, 0, 0]) is None
     assert pick([0, 0.01, 0], [0, 0, 1], np.pi / 2) == "held"

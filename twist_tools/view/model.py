@@ -28,6 +28,7 @@ class Model:
         self.frames, self.mounts = Tree(chain.route).layout(joints)
         self._surfaces = Surfaces(robot.packages)
         self._objects: dict[object, list[Surface]] = {}
+        self._radii: dict[int, float] = {}  # of those surfaces about their origins, by `id`
         self.warnings: list[str] = []
         self.links: dict[str, list[Surface]] = {}
         self._add_links(robot.visuals, "drawn by collision shapes")
@@ -52,10 +53,14 @@ class Model:
         key = shape.kind, shape.dimensions, shape.filename
         if key not in self._objects:
             try:
-                self._objects[key] = simplified(self._surfaces.of(shape), MAX_TRIANGLES)
+                surfaces = self._surfaces.of(shape)
+                is_mesh = shape.kind == "mesh"
+                self._objects[key] = simplified(surfaces, MAX_TRIANGLES) if is_mesh else surfaces
             except InvalidInputError as error:
                 self._objects[key] = []
                 self.warnings.append(f"an object is checked, but not drawn: {error}")
+            for surface in self._objects[key]:
+                self._radii[id(surface)] = np.linalg.norm(surface.vertices, axis=1).max()
         return self._objects[key]
 
     def pick(
@@ -67,10 +72,18 @@ class Model:
     ) -> str | None:
         """Return the first object on a ray in the base link, with the arm at q."""
         poses, ray = self.link_poses(q), (np.array(origin, float), np.array(direction, float))
-        hits = [
-            (surface.placed(poses[shape.link] @ shape.T_link_shape).distance_along(*ray), name)
+        parts = [
+            (name, poses[shape.link] @ shape.T_link_shape, surface)
             for name, shape in objects.items()
             for surface in self.object_surfaces(shape)
+        ]
+        # Only a surface whose bounding sphere the ray's line meets is tried triangle by triangle.
+        offsets = np.reshape([T[:3, 3] for _, T, _ in parts], (-1, 3)) - ray[0]
+        misses = np.linalg.norm(np.cross(offsets, ray[1]), axis=1) / np.linalg.norm(ray[1])
+        hits = [
+            (surface.placed(T).distance_along(*ray), name)
+            for (name, T, surface), miss in zip(parts, misses, strict=True)
+            if miss <= self._radii[id(surface)]
         ]
         distance, name = min(hits, default=(np.inf, ""))
         return name if distance < np.inf else None

@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,8 +54,7 @@ class Surfaces:
     def of(self, shape: Geometry) -> list[Surface]:
         """Return a shape in its own frame. As in RViz, a mesh's colours come before the URDF's."""
         if shape.kind != "mesh":
-            mesh = _primitive(shape.kind, shape.dimensions)
-            return [Surface(np.array(mesh.vertices), np.array(mesh.faces), shape.rgba)]
+            return [_primitive(shape.kind, shape.dimensions)._replace(rgba=shape.rgba)]
         try:
             path = self._packages.resolve(shape.filename)
             if path not in self._files:
@@ -103,19 +103,27 @@ def _clustered(surface: Surface, cell: float) -> Surface:
     return Surface(means, faces[kept], surface.rgba)
 
 
-def _primitive(kind: str, dimensions: tuple[float, ...]) -> Any:
+def _primitive(kind: str, dimensions: tuple[float, ...]) -> Surface:
+    vertices, faces, _ = _unit_shape(kind)
     if kind == "box":
-        return trimesh.creation.box(dimensions)
+        return Surface(vertices * dimensions, faces)
     if kind == "cylinder":
         radius, length = dimensions
-        cylinder = trimesh.creation.cylinder(1.0, 1.0, sections=SECTIONS)
-        return trimesh.Trimesh(
-            cylinder.vertices * (radius, radius, length), cylinder.faces, process=False
-        )
-    ball = trimesh.creation.capsule(2.0, 1.0, count=(SECTIONS // 2, SECTIONS // 2))
-    caps = np.sign(ball.vertices) * (0, 0, 1)
-    vertices = (ball.vertices - caps) * dimensions[0] + caps * sum(dimensions[1:]) / 2
-    return trimesh.Trimesh(vertices, ball.faces, process=False)
+        return Surface(vertices * (radius, radius, length), faces)
+    caps = np.sign(vertices) * (0, 0, 1)
+    return Surface((vertices - caps) * dimensions[0] + caps * sum(dimensions[1:]) / 2, faces)
+
+
+@cache
+def _unit_shape(kind: str) -> Surface:
+    """A sphere is a capsule of no length."""
+    if kind == "box":
+        mesh = trimesh.creation.box()
+    elif kind == "cylinder":
+        mesh = trimesh.creation.cylinder(1.0, 1.0, sections=SECTIONS)
+    else:
+        mesh = trimesh.creation.capsule(2.0, 1.0, count=(SECTIONS // 2, SECTIONS // 2))
+    return Surface(np.array(mesh.vertices), np.array(mesh.faces))
 
 
 def _read(path: Path) -> list[Surface]:
