@@ -65,7 +65,7 @@ def report_all_solutions(share):
         result = eaik.call(*eaik.arguments(goal, None))
         exact = result.Q[~np.array(result.is_LS, bool)]
         apart = np.abs(np.angle(np.exp(1j * (exact[:, None] - ours.q)))).max(axis=2)
-        complete += bool((apart < 1e-3).any(axis=1).all())
+        complete += len(exact) > 0 and bool((apart < 1e-3).any(axis=1).all())
         extra += len(ours) > len(exact)
     rate = 100 * complete / len(goals)
     row = [f"{len(goals):,}", verdict(f"{rate:.2f} %", rate >= 99.9), extra, f"{time:.0f} µs"]

@@ -25,8 +25,7 @@ def pin_to(pid, cores):
 
 
 def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return time.clock_gettime(~pid << 3 | 2)  # Linux's clock of a process's CPU time
 
 
 def loads(rig):
@@ -49,15 +48,16 @@ def measure(rig, rate, client, requests, seconds, sent):
     motion = rig.send(rig.shifted(0, 0.02 * (seconds + 2), 0))
     rig.wait_for_travel(0.002)
     sent.take()
-    began, cpu, calls = time.monotonic(), cpu_seconds(pid), 0
+    began, cpu, calls, solved = time.monotonic(), cpu_seconds(pid), 0, 0
     while time.monotonic() < began + seconds:
         if client:
-            probe.call(client, requests[calls % len(requests)])
+            solved += probe.call(client, requests[calls % len(requests)]).success
             calls += 1
         else:
             probe.spin_for(0.1)
     cpu, periods = cpu_seconds(pid) - cpu, 1e-6 * np.diff(sent.sending_times())
     assert not motion.done() and rig.move(home).success
+    assert bool(solved) == (len(requests) > 1)  # a lone request is a hopeless one
     achieved = 1e3 / periods.mean()
     jitter = np.percentile(abs(periods - 1e3 / rate), [50, 99, 100])
     return [

@@ -73,9 +73,9 @@ def report(share):
         progress(f"timing: {name}")
         cells = []
         for drive in ({}, FAST):
-            found = ratios(name, drive, round(50 * share))
+            found = ratios(name, drive, count := round(50 * share))
             text = f"{np.median(found):.3f} / {max(found):.3f} of {len(found)}"
-            cells.append(verdict(text, max(found) <= 1.1))
+            cells.append(verdict(text, max(found) <= 1.1 and len(found) >= 0.9 * 2 * count))
         rows.append([name, *cells])
     table(
         "A single move's time over TOPP-RA's, median / worst (target: at most 1.1)",

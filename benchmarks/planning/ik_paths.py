@@ -26,7 +26,7 @@ def row(name, count):
         poses = chain.pose(truth)
         path = solver.solve_path(poses, truth[0])
         assert all(map(oracle.confirms, path.q, poses))
-        finished += path.success
+        finished += path.success and len(path.q) == len(poses)
         flipped += flips(path.q)
         moved += path.success and not np.allclose(path.q[0], truth[0])
         chained = [truth[0]]

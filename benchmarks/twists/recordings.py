@@ -59,7 +59,10 @@ def ours(bag, output, kind):
 def first_numbers(path, kind):
     with open_recording(path) as recording:
         data = next(recording.messages(recording.connections, False))[2]
-        return decode(bytes(data), kind, recode)[2]
+        numbers = np.array(decode(bytes(data), kind, recode)[2])
+    if kind is KINDS["odometry"]:  # a quaternion has either sign
+        numbers[3:7] *= np.sign(numbers[6])
+    return numbers
 
 
 def converting(quick):
@@ -73,7 +76,7 @@ def converting(quick):
             fast = ours(bag, first, kind)[0]
             slow = cost("benchmarks.twists.bag_baseline", bag, second, f"/{kind.topic}", TARGET)[0]
             np.testing.assert_allclose(
-                *(abs(first_numbers(p, kind)) for p in (first, second)), atol=1e-9
+                *(first_numbers(p, kind) for p in (first, second)), atol=1e-9
             )
         tf = f"{moving_frames} moving frames" if moving_frames else "a static mount"
         ratio = verdict(f"{slow / fast:.1f}×", slow >= 5 * fast)

@@ -142,6 +142,7 @@ def test_the_printed_parameters_mend_the_fault(
         == 0
     )
     (messages,) = bags.read(tmp_path / "out").values()
+    assert len(messages) > 0.95 * len(TIMES)
     for message in messages[50:300:50]:
         t = message.header.stamp.sec - bags.START + 1e-9 * message.header.stamp.nanosec
         twist = getattr(message.twist, "twist", message.twist)

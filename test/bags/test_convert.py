@@ -39,9 +39,8 @@ def test_formats(command, tmp_path, source, output):
     }
     message, T = topics["/base_link/odom"][100], pinocchio.SE3(base_in_odom(2))
     assert (message.header.stamp.sec, message.child_frame_id) == (bags.START + 2, "base_link")
-    assert_allclose(
-        abs(bags.numbers_of(message.pose.pose)), abs(pinocchio.SE3ToXYZQUAT(T)), atol=1e-9
-    )
+    found = pinocchio.XYZQUATToSE3(bags.numbers_of(message.pose.pose))
+    assert_allclose(found.homogeneous, T.homogeneous, atol=1e-9)
     assert_allclose(bags.numbers_of(message.twist.twist), own_twist(base_in_odom, 2), atol=1e-8)
     assert not list(tmp_path.glob(".unfinished*"))
 

@@ -163,6 +163,8 @@ def test_every_links_pose_is_pinocchios_on_a_chain_that_goes_up_the_tree():
 def test_bad_input_is_named_and_changes_nothing(probe_scene, change, cause):
     probe_scene.add_sphere("ball", 0.1)
     before = probe_scene.snapshot()
+    with pytest.raises(InvalidInputError, match=cause):
+        change(probe_scene)
     with pytest.raises(InvalidInputError, match=cause), probe_scene.transaction():
         probe_scene.add_sphere("first", 0.1)
         change(probe_scene)

@@ -164,6 +164,7 @@ def test_a_lagging_arm_is_at_rest_when_its_stop_is_answered(command_type):
     simulation.driver.stop()
     while not motion.outcome:
         simulation.step()
+    assert motion.outcome.status == Status.STOPPED and 0.1 < travel(simulation) < 0.3
     assert abs(simulation.arm.v).max() < 0.005
     assert simulation.move_to(START).outcome.success
     assert not limits_passed(simulation)
@@ -177,7 +178,8 @@ def test_an_arm_that_is_quicker_than_arm_lag_goes_at_full_speed(command_type):
     while simulation.driver.state == "moving":
         simulation.step()
         assert not simulation.driver.held_back_by
-    assert simulation.now < motion.plan.duration + 0.04
+    assert motion.plan.success and abs(simulation.now - motion.plan.duration) < 0.04
+    assert travel(simulation) == pytest.approx(0.4, abs=2e-3)
 
 
 def test_an_arm_that_falls_behind_a_trajectory_is_waited_for():
@@ -219,6 +221,7 @@ def test_a_blocked_arm_that_is_stopped_is_not_left_pushing(command_type, is_goal
     for seconds, blocked in (0.5, False), (0.4, True):
         simulation.arm.blocked[:] = blocked
         simulation.run(seconds, lambda: is_goal or driver.jog(DOWN, simulation.now))
+    assert abs(simulation.arm.command - simulation.arm.q).max() > 0.01
     driver.stop()
     simulation.run(2.0)
     assert driver.state == "idle" and abs(simulation.arm.command - simulation.arm.q).max() < 1e-3

@@ -16,7 +16,7 @@ from support.driving import (
     simulate,
     tool_down_goals,
 )
-from support.robots import ARMS, random_configurations
+from support.robots import ARMS, DEMO_URDF, random_configurations
 from twist_tools import Chain, InvalidInputError, Status, spatial
 
 DEMO = ARMS["demo"].chain()
@@ -34,7 +34,7 @@ def assert_refused_unmoved(simulation, motion):
 @pytest.mark.parametrize("name", DRIVEN_ARMS)
 def test_an_accepted_goal_is_reached_on_the_line_and_within_the_limits(name, command_type):
     chain, oracle = ARMS[name].chain(), ARMS[name].oracle()
-    position_only = chain.dof < 6
+    position_only, arrivals = chain.dof < 6, 0
     for q, goal in islice(nearby_goals(name, seed=1), 10):
         simulation = simulate(chain, q, command_type)
         motion = simulation.move_to(goal, position_only=position_only, **TIGHT)
@@ -47,11 +47,13 @@ def test_an_accepted_goal_is_reached_on_the_line_and_within_the_limits(name, com
         assert not limits_passed(simulation)
         path = chain.pose(commands(simulation))[:, :3, 3]
         assert off_line(path, oracle.pose(q)[:3, 3], goal[:3, 3]) < 1e-3
+        arrivals += 1
+    assert arrivals >= 7
 
 
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
 @pytest.mark.parametrize("name", DRIVEN_ARMS)
-def test_any_pose_is_reached_by_reconfiguring_despite_noise_and_sag(name, command_type):
+def test_far_poses_are_reached_by_reconfiguring_despite_noise_and_sag(name, command_type):
     chain, oracle = ARMS[name].chain(), ARMS[name].oracle()
     for q, q_goal in random_configurations(chain, 6, seed=2).reshape(3, 2, -1):
         simulation = simulate(chain, q, command_type, noise=1e-4, sag=1e-2)
@@ -67,7 +69,8 @@ def test_the_check_on_limits_notices_each_kind(command_type):
     simulation.move_to(DEMO.pose(BENT + 0.5))
     slow = {"max_joint_speed": 0.1, "max_joint_acceleration": 1, "max_linear_speed": 0.1}
     slow["max_joint_jerk"] = 20
-    strict = simulate(DEMO, BENT, command_type, drive=slow | {"max_angular_speed": 0.1})
+    narrow = Chain.from_urdf(DEMO_URDF.read_text().replace('upper="3.1"', 'upper="0.6"', 1))
+    strict = simulate(narrow, BENT, command_type, drive=slow | {"max_angular_speed": 0.1})
     strict.samples = simulation.samples
     assert limits_passed(strict) == [
         "speed",
@@ -75,6 +78,7 @@ def test_the_check_on_limits_notices_each_kind(command_type):
         "jerk",
         "linear speed",
         "angular speed",
+        "position",
     ]
 
 
@@ -144,6 +148,7 @@ def test_a_ur5_leaves_its_all_zero_pose_for_most_goals_in_front():
         else:
             assert "allow_reconfigure would get there" in motion.outcome.message
             assert_refused_unmoved(simulation, motion)
+            assert simulation.move_to(goal, allow_reconfigure=True).outcome.success
     assert arrivals >= 27
 
 
@@ -154,12 +159,14 @@ def test_an_arm_that_stands_exactly_straight_can_go_straight_down():
 
 @pytest.mark.parametrize("distance", [0.0, 1e-5, 2e-3])
 def test_a_small_goal_at_a_singularity_swings_no_joint(distance):
-    chain = ARMS["ur5"].chain()
+    chain, oracle, arrivals = ARMS["ur5"].chain(), ARMS["ur5"].oracle(), 0
     for direction in np.vstack([np.eye(3), -np.eye(3)]):
         simulation = simulate(chain, np.zeros(6))
-        motion = simulation.move_to(spatial.pose(distance * direction) @ chain.pose(np.zeros(6)))
-        assert motion.outcome.success or distance > 1e-3
+        goal = spatial.pose(distance * direction) @ chain.pose(np.zeros(6))
+        if simulation.move_to(goal).outcome.success:
+            arrivals += oracle.confirms(simulation.arm.q, goal, 1e-3, 1e-2)
         assert abs(simulation.arm.q).max() < (0.4 if distance > 1e-3 else 1e-3)
+    assert arrivals >= (4 if distance > 1e-3 else 6)  # the arm is stretched, so some are too far
 
 
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)

@@ -122,6 +122,7 @@ def test_a_stream_that_takes_over_stops_the_goal_even_if_that_stop_is_lost():
     simulation = controller()
     simulation.driver.move_to(GOAL, 0.0)
     simulation.run(0.4)
+    assert abs(simulation.arm.v).max() > 0.3
     deliver, simulation.deliver = simulation.deliver, lambda message: None
     for seconds in (0.1, 1.0):
         simulation.run(

@@ -149,7 +149,9 @@ def test_the_three_invariants(name, command_type, seed):
         went, asked = trial.episode()
         assert went <= (asked + slack if asked else 1e-6)
         assert trial.driver.state == "idle" and all(handle.outcome for handle in trial.handles)
-    for q, *rates in trial.derivatives():
+    commanded = list(trial.derivatives())
+    assert max(abs(v).max(initial=0) for _, v, *_ in commanded) > 0.1
+    for q, *rates in commanded:
         assert (trial.chain.lower - 1e-9 <= q).all() and (q <= trial.chain.upper + 1e-9).all()
         for rate, limit in zip(rates, LIMITS, strict=True):
             assert abs(rate).max(initial=0) <= limit * (1 + 1e-6)

@@ -204,7 +204,7 @@ def test_without_time_to_brake_a_last_word_leaves_the_arm_still(command_type):
 def test_no_run_of_requests_passes_a_limit(command_type, name):
     chain, random = ARMS[name].chain(), np.random.default_rng(4)
     simulation = simulate(chain, (), command_type)
-    driver, motions = simulation.driver, []
+    driver, motions, moved = simulation.driver, [], set()
     for _ in range(40):
         pose = chain.pose(random.uniform(chain.lower, chain.upper))
         twist = random.normal(size=6)
@@ -219,9 +219,12 @@ def test_no_run_of_requests_passes_a_limit(command_type, name):
             elif kind == 3:
                 driver.follow(pose, simulation.now)
             simulation.step()
+            if abs(simulation.arm.v).max() > 0.3:
+                moved.add(driver.state)
     driver.stop()
     simulation.run(1.5)
     assert driver.state == "idle" and all(motion.outcome for motion in motions)
+    assert moved >= {"moving", "jogging", "following", "stopping"}
     assert not limits_passed(simulation)
 
 

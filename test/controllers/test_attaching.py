@@ -1,17 +1,19 @@
 """clik_server finds out what its controller is, and refuses one that does not fit."""
 
+import os
+
 import numpy as np
 import pytest
 from std_msgs.msg import Float64MultiArray, String
 
-from support.controllers import BACKENDS, FORWARD_BACKENDS, HOME, JOINTS, REAL, Recorder, mock_urdf
+from support.controllers import BACKENDS, FORWARD_BACKENDS, HOME, JOINTS, Recorder, mock_urdf
 from support.rig import Rig
 from twist_tools import Status
 from twist_tools.ros.common.description import LATCHED
 from twist_tools.ros.messages.geometry import twist_stamped
 
 
-@pytest.mark.skipif(len(REAL) < 2, reason="needs ros2_control; runs under colcon test")
+@pytest.mark.skipif("TWIST_TOOLS_NO_SKIPS" not in os.environ, reason="ros2_control is optional")
 def test_the_real_controllers_are_among_those_tested():
     assert BACKENDS == ["sim", "ros2_control", "ur"]
 

@@ -62,7 +62,8 @@ def test_a_jump_or_an_outlier_gives_no_spike(jump, lasts, rate):
     poses = noisy([turning(t).homogeneous for t in times])
     calm = np.nanmax(abs(run(times, poses) - TURN.vector))
     poses[100 : 100 + lasts] = spatial.exp6(jump) @ poses[100 : 100 + lasts]
-    assert np.nanmax(abs(run(times, poses) - TURN.vector)) < 2 * calm
+    errors = abs(run(times, poses) - TURN.vector)
+    assert np.nanmax(errors) < 2 * calm and np.isfinite(errors[125:]).all()
 
 
 @pytest.mark.parametrize("resumes", [3.0, -5.0])

@@ -85,9 +85,8 @@ def test_partial_goals_do_not_jump(options):
     chain = ARMS["ur5"].chain()
     q = random_configurations(chain, 5000)
     seeds = near(chain, q, 0.05)
-    assert (
-        np.abs(IKSolver(chain, **options).solve_batch(chain.pose(q), seeds).q - seeds).max() < 0.5
-    )
+    results = IKSolver(chain, **options).solve_batch(chain.pose(q), seeds)
+    assert results.success.all() and np.abs(results.q - seeds).max() < 0.5
 
 
 @pytest.mark.parametrize("options", [{"position_only": True}, {"free_axis": "z"}])
@@ -96,4 +95,4 @@ def test_a_joint_that_the_goal_does_not_need_stays_at_its_seed(options):
     seeds = random_configurations(chain, 1000, seed=1)
     goals = chain.pose(random_configurations(chain, 1000))
     results = IKSolver(chain, **options).solve_batch(goals, seeds)
-    assert np.abs(results.q - seeds)[:, 5].max() < 1e-2
+    assert results.success.all() and np.abs(results.q - seeds)[:, 5].max() < 1e-2

@@ -78,7 +78,9 @@ def test_the_two_tolerances_are_separate(millimetres, degrees, success):
 def test_no_needless_whole_turn(name):
     chain = ARMS[name].chain()
     seeds = np.clip(5 * random_configurations(chain, 500, seed=1), chain.lower, chain.upper)
-    q = IKSolver(chain).solve_batch(chain.pose(random_configurations(chain, 500)), seeds).q
+    results = IKSolver(chain).solve_batch(chain.pose(random_configurations(chain, 500)), seeds)
+    assert results.success.all()
+    q = results.q
     turned = q - 2 * np.pi * np.sign(q - seeds)
     allowed = (chain.lower <= turned) & (turned <= chain.upper)
     assert not (allowed & (np.abs(turned - seeds) < np.abs(q - seeds) - 1e-9)).any()
@@ -113,10 +115,9 @@ def test_a_batch_is_true_if_all_succeeded_and_can_be_sliced():
 
 def test_nearest_is_as_near_as_any_known_solution():
     q, seeds = random_configurations(UR5, 100), random_configurations(UR5, 100, seed=1)
-    first, nearest = (
-        np.linalg.norm(IKSolver(UR5, nearest=on).solve_batch(UR5.pose(q), seeds).q - seeds, axis=1)
-        for on in (False, True)
-    )
+    batches = [IKSolver(UR5, nearest=on).solve_batch(UR5.pose(q), seeds) for on in (False, True)]
+    assert all(batch.success.all() for batch in batches)
+    first, nearest = (np.linalg.norm(batch.q - seeds, axis=1) for batch in batches)
     assert (nearest <= np.minimum(first, np.linalg.norm(q - seeds, axis=1)) + 1e-2).all()
     assert (nearest < first - 0.1).any()
 
@@ -135,7 +136,7 @@ def test_a_rest_posture_does_not_unwind_a_continuous_joint():
     chain = ARMS["pr2"].chain()
     seed = chain.mid_range + 6 * np.pi * chain.continuous
     result = IKSolver(chain, rest_posture=chain.mid_range).solve(chain.pose(seed), seed)
-    assert result.q == pytest.approx(seed)
+    assert result.success and result.q == pytest.approx(seed)
 
 
 def test_a_solver_refuses_a_change_that_would_have_no_effect():

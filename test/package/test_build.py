@@ -87,6 +87,8 @@ def imports_of(path):
 
 def test_imports_go_one_way():
     order = LAYERS + ROS_LAYERS
+    modules = (path.relative_to(ROOT).with_suffix("") for path in ROOT.glob("twist_tools/**/*.py"))
+    assert {module.parts[1] for module in modules} == {"__init__", *order}
     for rank, layer in enumerate(order):
         paths = [*ROOT.glob(f"twist_tools/{layer}.py"), *ROOT.glob(f"twist_tools/{layer}/**/*.py")]
         assert paths
@@ -107,10 +109,11 @@ def test_the_version_is_the_same_everywhere():
 
 
 def test_every_reply_has_the_librarys_statuses():
-    from twist_tools_msgs.action import ReachPose
-    from twist_tools_msgs.srv import MoveToPose, SolveIK
+    from twist_tools_msgs.action import FollowWaypoints, ReachPose
+    from twist_tools_msgs.srv import MoveThrough, MoveToPose, SolveIK
 
-    for reply in SolveIK.Response, MoveToPose.Response, ReachPose.Result:
+    replies = [service.Response for service in (SolveIK, MoveToPose, MoveThrough)]
+    for reply in *replies, ReachPose.Result, FollowWaypoints.Result:
         assert [getattr(reply, status.name) for status in Status] == list(Status)
 
 

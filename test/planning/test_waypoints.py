@@ -7,7 +7,7 @@ from support import jobs
 from support.driving import off_line
 from support.jobs import READY, down, joints_at, limits_passed, speeds
 from support.robots import ARMS
-from twist_tools import InvalidInputError, Planner, Scene, Status, Waypoint, spatial
+from twist_tools import Chain, InvalidInputError, Planner, Scene, Status, Waypoint, spatial
 from twist_tools.control import DriveSettings
 
 UR5 = ARMS["ur5"].chain()
@@ -213,3 +213,16 @@ def test_a_list_that_goes_nowhere_takes_no_time():
 def test_a_bad_waypoint_is_named(options, words):
     with pytest.raises(InvalidInputError, match=words):
         Planner(UR5, scene=SCENE).plan(START, [Waypoint(**{"pose": np.eye(4)} | options)])
+
+
+def test_the_check_on_a_plans_limits_notices_each_kind():
+    plan = planned([Waypoint(joints=START + 0.5)], scene=False)
+    slow = dict.fromkeys(("max_joint_speed", "max_linear_speed", "max_angular_speed"), 0.1)
+    strict = DriveSettings(max_joint_acceleration=1, max_joint_jerk=20, **slow)
+    narrow = Chain.from_urdf(
+        ARMS["ur5"].urdf.read_text().replace('upper="6.28318530718"', 'upper="0"'),
+        UR5.base,
+        UR5.tip,
+    )
+    kinds = ["speed", "acceleration", "jerk", "linear speed", "angular speed", "position"]
+    assert limits_passed(narrow, strict, plan) == kinds

@@ -126,6 +126,7 @@ def test_options_give_what_they_give_in_the_library(server, probe):
     ]:
         reply = probe.call(client, request_for(goal, seed=joints(seed, []), **fields))
         expected = solver.solve(goal, seed)
+        assert expected.q != pytest.approx(IKSolver(chain).solve(goal, seed).q, abs=2e-3), fields
         assert reply.status == expected.status, fields
         assert reply.solution.position == pytest.approx(expected.q, abs=1e-3), fields
 

@@ -4,6 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import numpy as np
+from action_msgs.msg import GoalStatusArray
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -12,6 +13,7 @@ from twist_tools_msgs.srv import MoveToPose
 
 from support.robots import ARMS
 from twist_tools import Status, spatial
+from twist_tools.ros.common.description import LATCHED
 from twist_tools.ros.messages.commands import TOPICS
 from twist_tools.ros.messages.geometry import pose_stamped
 
@@ -45,6 +47,9 @@ class Rig:
         self.command_subscription = probe.create_subscription(
             *TOPICS[command_type][:2], self.commands.append, 1000
         )
+        if command_type == "trajectory":  # a goal goes by the controller's action
+            goals = "/sim_arm/follow_joint_trajectory/_action/status"
+            probe.create_subscription(GoalStatusArray, goals, self.commands.append, LATCHED)
 
     @classmethod
     def around(cls, server, probe, name):
