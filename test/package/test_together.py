@@ -48,4 +48,3 @@ def test_under_load_every_request_is_answered_and_every_twist_accounted_for(star
     soak = Soak(start, probe)
     soak.run(4)
     soak.check()
-    assert soak.solves[Status.SUCCESS] > 20

@@ -12,7 +12,7 @@ from twist_tools_msgs.action import ReachPose
 from twist_tools_msgs.srv import MoveToPose, SolveIK
 
 from support.rig import Rig
-from support.robots import ARMS
+from support.robots import ARMS, ROBOTS
 from support.upstream import TF_BUFFERS
 from twist_tools import Status, spatial
 from twist_tools.ros.common.tf_source import TF_STATIC_QOS
@@ -37,6 +37,7 @@ def test_a_real_arm_is_driven_to_its_goal(start, probe, name, command_type):
     assert reply.position_deviation < 1e-3 and not reply.reconfigured
     assert reply.joint_travel >= abs(rig.q() - before).max() - 0.01
     rig.assert_still_and_quiet()
+    assert rig.commands  # so their absence elsewhere means something
     assert "refused" not in rig.arm.output
 
 
@@ -159,14 +160,17 @@ def test_the_tools_pose_and_twist_are_published(start, probe):
 
 
 @pytest.mark.parametrize("command_type", ["trajectory", "position"])
-def test_a_controllers_joints_off_the_chain_hold_their_place(start, probe, command_type):
+def test_a_controllers_joints_off_the_chain_hold_their_place(start, probe, tmp_path, command_type):
+    text = ARMS["panda"].urdf.read_text().replace("package://", f"file://{ROBOTS.parents[1]}/")
+    ajar = text.replace('lower="0.0" upper="0.04"', 'lower="0.01" upper="0.04"')
     joints = ["panda_finger_joint1", *ARMS["panda"].chain().joint_names[::-1]]
     both = {"command_type": command_type, "controller_joints": joints}
-    rig = Rig(start, probe, "panda", both=both)
+    (tmp_path / "panda.urdf").write_text(ajar)
+    rig = Rig(start, probe, "panda", both=both | {"urdf": str(tmp_path / "panda.urdf")})
     goal = rig.shifted(0, 0, 0.03)
     assert rig.move(goal).success
     assert rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2)
-    assert {state.position[7] for state in rig.states} == {0.0}
+    assert {state.position[7] for state in rig.states} == {0.01}
 
 
 @pytest.mark.parametrize(

@@ -82,6 +82,7 @@ class Soak:
         counts = self.relay.counts("output base_link")
         assert sum(counts.values()) == self.twists["sent"], counts
         assert counts["published"] == self.twists["seen"] > 0, counts
+        assert self.solves[Status.SUCCESS] > max(20, self.solves.total() / 3), self.solves
         assert set(self.motions) == {Status.SUCCESS}, self.motions
         for node in self.nodes.values():
             node.check_alive()

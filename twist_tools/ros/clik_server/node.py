@@ -1,5 +1,6 @@
 """The node that solves IK for a URDF arm, and drives it."""
 
+import gc
 import sys
 
 from twist_tools.collision import SceneSettings
@@ -18,6 +19,7 @@ from twist_tools.ros.clik_server.moveit import MoveItSettings
 from twist_tools.ros.clik_server.scene_service import SceneService
 from twist_tools.ros.clik_server.streams import Streams, StreamSettings
 from twist_tools.ros.common.description import DescriptionSettings, load_chain
+from twist_tools.ros.common.intake import Intake
 from twist_tools.ros.common.parameters import declare
 from twist_tools.ros.common.runner import ToolNode
 from twist_tools.ros.common.tf_source import TfSettings, open_tf_source
@@ -49,10 +51,11 @@ class ClikServer(ToolNode):
         live = LiveScene(self, scene_settings, chain, frames, joint_states)
         self._loop = loop = ControlLoop(self, selection, clock_settings, chain, joint_states, live)
         self._ik = IKService(self, ik_settings, chain, frames, joint_states, live)
-        self._scene = SceneService(self, live, frames, joint_states, description.frame_prefix)
+        self._intake = intake = Intake(self)
+        self._scene = SceneService(intake, live, frames, joint_states, description.frame_prefix)
         goals = GoalResolver(self, tf, base)
         self._display = Display(self, live.scene, chain.base, description.frame_prefix)
-        self._motions = MotionServices(self, loop, goals, self._display.show_plan)
+        self._motions = MotionServices(self, intake, loop, goals, self._display.show_plan)
         Streams(self, stream_settings, loop, tf, goals, tip.removeprefix("/"))
         LoopState(self, state_settings, loop, goals.base_frame)
         Adjustments(self, loop.driver, self._ik)
@@ -65,14 +68,16 @@ class ClikServer(ToolNode):
                 moveit_settings.moveit_group,
                 ik_settings,
                 description.frame_prefix,
+                intake=intake,
                 loop=loop,
                 live=live,
                 frames=GoalResolver(self, tf, base),
                 joint_states=joint_states,
                 show=self._display.show_plan,
             )
+        gc.freeze()  # a full collection holds every thread, so it skips what start-up has made
 
     def wind_down(self) -> bool:
         at_rest = [self._loop.wind_down(), self._motions.wind_down(SHUTDOWN)]
         at_rest += [self._display.wind_down(), not self._moveit or self._moveit.wind_down()]
-        return all(at_rest) and self._ik.idle and self._scene.idle
+        return all(at_rest) and self._ik.idle and self._scene.idle and self._intake.wind_down()

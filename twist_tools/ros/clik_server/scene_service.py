@@ -1,12 +1,11 @@
 """The ~/update_scene service."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from rclpy.node import Node
 from shape_msgs.msg import SolidPrimitive
 from twist_tools_msgs.msg import SceneChange
 from twist_tools_msgs.srv import UpdateScene
@@ -20,7 +19,7 @@ from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.goals import UNFILLED, GoalResolver, StampedGoal, checked_pose
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
-from twist_tools.ros.common.replies import serve
+from twist_tools.ros.common.intake import Intake
 from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.geometry import pose_numbers, stamp_ns
 from twist_tools.spatial import FloatArray
@@ -37,12 +36,21 @@ PRIMITIVES = {
 Pose = tuple[FloatArray, FloatArray | None]  # T_frame_object, and T_base_frame if a frame is named
 
 
+class Update(NamedTuple):
+    """A request's changes, their poses, and each frame and stamp in those; or else its `fault`."""
+
+    changes: list[SceneChange]
+    goals: list[StampedGoal]
+    frames: list[tuple[str, int]]
+    fault: str = ""
+
+
 class SceneService:
     """Poses and joint positions are taken when a request comes. Shapes are built on a thread."""
 
     def __init__(
         self,
-        node: Node,
+        intake: Intake,
         live: LiveScene,
         frames: GoalResolver,
         joint_states: JointStates,
@@ -53,29 +61,30 @@ class SceneService:
         self._fixed = {(frame_prefix + link).removeprefix("/"): T for link, T in fixed.items()}
         self._worker = background_worker()
         self._backlog: set[Future[Any]] = set()
-        serve(node, UpdateScene, "~/update_scene", self._handle)
+        intake.serve(UpdateScene, "~/update_scene", self._handle, _read)
 
     @property
     def idle(self) -> bool:
         """Whether every request has been answered. The node must not end before then."""
         return not self._backlog
 
-    def _handle(self, request: UpdateScene.Request, response: UpdateScene.Response) -> Any:
+    def _handle(self, update: Update, response: UpdateScene.Response) -> Any:
         answer = partial(self._answer, response)
-        scene, changes = self._live.scene, request.changes
+        scene, changes = self._live.scene, update.changes
         if not scene:
             return answer(Status.INVALID_REQUEST, self._live.why_none)
-        if len(changes) > MAX_CHANGES:
-            return answer(Status.INVALID_REQUEST, f"the limit is {MAX_CHANGES:,} changes a request")
-        poses = []
-        for i, change in enumerate(changes):
+        if update.fault:
+            return answer(Status.INVALID_REQUEST, update.fault)
+        frames = {}
+        for frame in update.frames:
+            goal = StampedGoal(np.eye(4), *frame)
             try:
-                goal = _read_pose(change)
-                poses.append((goal.T_frame_goal, self._in_base(goal)))
+                frames[frame] = self._in_base(goal)
             except InvalidInputError as error:
-                return answer(Status.INVALID_REQUEST, _blame(i, change, error))
+                return answer(Status.INVALID_REQUEST, f"nothing was changed: {error}")
             except TransformError:
-                return self._frames.resolve(goal, lambda _: self._handle(request, response), answer)
+                return self._frames.resolve(goal, lambda _: self._handle(update, response), answer)
+        poses = ((goal.T_frame_goal, frames[goal.frame, goal.stamp]) for goal in update.goals)
         q = [self._joint_states.position(name) for name in scene.chain.joint_names]
         if None in q and any(_needs_state(change, scene) for change in changes):
             name = scene.chain.joint_names[q.index(None)]
@@ -90,7 +99,7 @@ class SceneService:
         """Return T_base_frame, or None for a pose that names no frame."""
         if not goal.frame or goal.frame in self._fixed:
             return self._fixed.get(goal.frame)
-        return self._frames.in_base(goal._replace(T_frame_goal=np.eye(4)))
+        return self._frames.in_base(goal)
 
     def _answer(self, response: UpdateScene.Response, status: Status, text: str) -> Any:
         response.success, response.status = status == Status.SUCCESS, int(status)
@@ -101,6 +110,18 @@ class SceneService:
 
 def _blame(index: int, change: SceneChange, error: Exception) -> str:
     return f"nothing was changed: changes[{index}] ({change.operation} {change.name!r}): {error}"
+
+
+def _read(request: UpdateScene.Request) -> Update:
+    if len(request.changes) > MAX_CHANGES:
+        return Update([], [], [], f"the limit is {MAX_CHANGES:,} changes a request")
+    goals = []
+    for i, change in enumerate(request.changes):
+        try:
+            goals.append(_read_pose(change))
+        except InvalidInputError as error:
+            return Update([], [], [], _blame(i, change, error))
+    return Update(request.changes, goals, list({(goal.frame, goal.stamp): 0 for goal in goals}))
 
 
 def _read_pose(change: SceneChange) -> StampedGoal:
@@ -158,7 +179,7 @@ def read_primitive(number: int, dimensions: Sequence[float]) -> shapes.Shape:
 def _update(
     scene: Scene,
     changes: list[SceneChange],
-    poses: list[Pose],
+    poses: Iterable[Pose],
     q: list[Any],
     answer: Callable[[Status, str], Any],
 ) -> Any:
@@ -169,8 +190,8 @@ def _update(
             if change.operation == "add":
                 built[i] = _read_shape(change, scene)
         with scene.transaction():
-            for i, change in enumerate(changes):
-                _apply(scene, change, built.get(i), poses[i], q)
+            for i, (change, pose) in enumerate(zip(changes, poses, strict=True)):
+                _apply(scene, change, built.get(i), pose, q)
     except InvalidInputError as error:
         return answer(Status.INVALID_REQUEST, _blame(i, change, error))
     scene.snapshot()  # built here, and not on the control thread

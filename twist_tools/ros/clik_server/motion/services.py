@@ -27,6 +27,7 @@ from twist_tools.ros.clik_server.control_loop import ControlLoop
 from twist_tools.ros.clik_server.goals import GoalResolver, StampedGoal, read_goal
 from twist_tools.ros.clik_server.motion import requests
 from twist_tools.ros.clik_server.motion.replies import feedback, fill_reply
+from twist_tools.ros.common.intake import Intake
 from twist_tools.ros.common.replies import serve
 from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.geometry import stamp_ns
@@ -56,48 +57,68 @@ class Job:
 
 
 class MotionServices:
-    """Passes each request to the driver, and answers it after the step in which it ends."""
+    """Passes each request to the driver, and answers it after the step in which it ends.
+
+    Lists come by the intake's thread. Other requests wait for those, so that all keep their order.
+    """
 
     def __init__(
-        self, node: Node, loop: ControlLoop, goals: GoalResolver, show: Callable[[Plan, Goal], None]
+        self,
+        node: Node,
+        intake: Intake,
+        loop: ControlLoop,
+        goals: GoalResolver,
+        show: Callable[[Plan, Goal], None],
     ) -> None:
-        self._show = show
+        self._intake, self._show = intake, show
         self._loop, self._driver, self._goals = loop, loop.driver, goals
         self._worker = background_worker()
-        self._stops: list[Future[Any]] = []
+        self._stops: list[Callable[[], None]] = []  # each sends the reply to one
+        self._early_stops = 0  # that requests in the intake may have come before
         self._jobs: list[Job] = []  # each that has not been answered
         self._actions: dict[bytes, Job] = {}
         self._next_feedback = self._last_answer = -math.inf
         loop.listeners.append(self._after_step)
-        for service, name in (MoveToPose, "~/move_to_pose"), (MoveThrough, "~/move_through"):
-            serve(node, service, name, lambda *call: self._begin(Job(*call)).done)
+        serve(node, MoveToPose, "~/move_to_pose", self._move_to_pose)
+        intake.serve(MoveThrough, "~/move_through", lambda *call: self._begin(Job(*call)).done)
         serve(node, Trigger, "~/stop", self._stop)
+        list_action = intake.resolve("~/follow_waypoints")
         self._action_servers = [
             ActionServer(
-                node,
+                host,
                 action,
                 name,
                 self._execute,
-                handle_accepted_callback=partial(self._accept, action),
-                cancel_callback=self._cancel,
+                handle_accepted_callback=partial(self._accept, action, post),
+                cancel_callback=self._take_cancel,
                 result_timeout=RESULT_TIMEOUT,
             )
-            for action, name in (
-                (ReachPose, "~/reach_pose"),
-                (FollowWaypoints, "~/follow_waypoints"),
+            for host, action, name, post in (
+                (node, ReachPose, "~/reach_pose", intake.in_turn),
+                (intake.node, FollowWaypoints, list_action, intake.to_owner),
             )
         ]
 
     def wind_down(self, outcome: Outcome) -> bool:
         """Return whether every request has been answered, and the answers had time to leave."""
         self._withdraw(outcome)
-        return not (self._jobs or self._stops) and time.monotonic() > self._last_answer + 0.1
+        is_waited_for = self._jobs or self._stops or self._early_stops
+        return not is_waited_for and time.monotonic() > self._last_answer + 0.1
+
+    def _move_to_pose(self, request: Any, reply: Any) -> Future[Any]:
+        job = Job(request, reply)
+        self._intake.in_turn(self._begin, job)
+        return job.done
 
     def _begin(self, job: Job) -> Job:
+        if job.done.done():  # cancelled before its turn
+            return job
         self._jobs.append(job)
         request = job.request
         try:
-            if request.plan_only and sum(j.request.plan_only for j in self._jobs) > MAX_QUEUED:
+            if self._early_stops:
+                self._refuse(job, *STOP)
+            elif request.plan_only and sum(j.request.plan_only for j in self._jobs) > MAX_QUEUED:
                 self._refuse(job, *BUSY)
             elif hasattr(request, "waypoints"):
                 frames = requests.frames_of(request)
@@ -173,10 +194,18 @@ class MotionServices:
                 )
             elif job.handle and gives_feedback and (q := self._driver.judge.positions) is not None:
                 self._next_feedback = now + FEEDBACK_PERIOD
-                job.handle.publish_feedback(feedback(job.motion, q[: self._driver.chain.dof]))
+                message = feedback(job.motion, q[: self._driver.chain.dof])
+                self._on_its_thread(job, job.handle.publish_feedback, message)
         while self._stops and self._driver.state is not Mode.STOPPING:
             self._last_answer = now
-            self._stops.pop().set_result(Trigger.Response(success=True, message="stopped"))
+            self._stops.pop()()
+
+    def _on_its_thread(self, job: Job, function: Callable[[Any], object], argument: Any) -> None:
+        """An action server is locked while it takes a goal, so only its own thread calls it."""
+        if hasattr(job.request, "waypoints"):
+            self._intake.to_thread(function, argument)
+        else:
+            function(argument)
 
     def _refuse(self, job: Job, status: Status, text: str) -> None:
         if not job.done.done():
@@ -191,28 +220,36 @@ class MotionServices:
         job.reply.success, job.reply.message = outcome.success, outcome.message
         job.reply.status = int(outcome.status)
         self._last_answer = time.monotonic()
-        self._jobs.remove(job)
+        self._jobs = [other for other in self._jobs if other is not job]
         job.done.set_result(job.reply)
 
     def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Any:
-        """Answer once the arm is at rest."""
+        """Brake at once. Answer when the arm is at rest, and the earlier requests are refused."""
         self._driver.stop()
         self._withdraw(STOP)
-        if self._driver.execution:
-            self._stops.append(Future())
-            return self._stops[-1]
-        response.success, response.message = True, "the arm was not being driven"
-        return response
+        response.success = True
+        response.message = "stopped" if self._driver.execution else "the arm was not being driven"
+        reply: Future[Any] = Future()
 
-    def _accept(self, action: Any, handle: ServerGoalHandle) -> None:
-        job = Job(handle.request, action.Result(), handle)
-        self._actions[bytes(handle.goal_id.uuid)] = self._begin(job)
+        def take_turn() -> None:
+            self._early_stops -= 1
+            self._stops.append(partial(reply.set_result, response))
+
+        self._early_stops += 1
+        self._intake.in_turn(take_turn)
+        return reply
+
+    def _accept(self, action: Any, post: Callable[..., None], handle: ServerGoalHandle) -> None:
+        job = self._actions[bytes(handle.goal_id.uuid)] = Job(
+            handle.request, action.Result(), handle
+        )
+        post(self._begin, job)
         handle.execute()
 
     async def _execute(self, handle: ServerGoalHandle) -> Any:
         key = bytes(handle.goal_id.uuid)
-        answered = rclpy.task.Future()
-        self._actions[key].done.add_done_callback(lambda _: answered.set_result(True))
+        job, answered = self._actions[key], rclpy.task.Future()
+        job.done.add_done_callback(lambda _: self._on_its_thread(job, answered.set_result, True))
         await answered
         reply = self._actions.pop(key).reply
         if reply.success:
@@ -223,10 +260,13 @@ class MotionServices:
             handle.abort()
         return reply
 
-    def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
+    def _take_cancel(self, handle: ServerGoalHandle) -> CancelResponse:
         if job := self._actions.get(bytes(handle.goal_id.uuid)):
-            if job.motion:
-                self._driver.cancel(job.motion)
-            else:
-                self._refuse(job, *CANCELLED)
+            self._intake.to_owner(self._cancel, job)
         return CancelResponse.ACCEPT
+
+    def _cancel(self, job: Job) -> None:
+        if job.motion:
+            self._driver.cancel(job.motion)
+        else:
+            self._refuse(job, *CANCELLED)

@@ -24,6 +24,7 @@ from twist_tools.ros.clik_server.moveit.group import Group, Measured
 from twist_tools.ros.clik_server.moveit.objects import Objects
 from twist_tools.ros.clik_server.moveit.queries import Queries
 from twist_tools.ros.clik_server.moveit.refusals import MoveItError, error_code, refusing_as
+from twist_tools.ros.common.intake import Intake
 from twist_tools.ros.common.replies import QOS, serve
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.workers import background_worker
@@ -45,6 +46,7 @@ class MoveItServer:
         ik_settings: IKSettings,
         frame_prefix: str,
         *,
+        intake: Intake,
         loop: ControlLoop,
         live: LiveScene,
         frames: GoalResolver,
@@ -70,7 +72,8 @@ class MoveItServer:
             (GetStateValidity, "check_state_validity", quick, queries.check_state_validity),
             (GetCartesianPath, "compute_cartesian_path", slow, paths.compute),
         ):
-            serve(node, kind, name, partial(self._take_request, name, worker, handler))
+            offer = intake.serve if worker is slow else partial(serve, node)
+            offer(kind, name, partial(self._take_request, name, worker, handler))
         for kind, name in (
             (CollisionObject, "collision_object"),
             (AttachedCollisionObject, "attached_collision_object"),

@@ -1,0 +1,1 @@
+"""Functions, commands and services on a small and a large input."""
