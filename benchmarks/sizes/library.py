@@ -104,7 +104,7 @@ def paths(count, folder):
 def view(count, folder):
     file, model = scene_file(count, folder), Model(CHAIN, {})
     yield "the view: reading and meshing *n* objects"
-    session = Session(CHAIN, HOME, editor := SceneEditor(Scene(CHAIN), file))
+    session = Session(CHAIN, HOME, editor := SceneEditor(Scene(CHAIN), file), file=file)
     assert all(map(model.object_surfaces, editor.objects.values()))
     yield "the view: a click"
     target = editor.objects["o0"].T_link_shape[:3, 3]
