@@ -1,6 +1,6 @@
 """Turn the package's Cython-mode .py files into C.
 
-A file in a `kernels/` folder holds C-level structs and functions. Every other file that imports
+A file under a `kernels/` folder holds C-level structs and functions. Every other file that imports
 from one, or imports `cython`, becomes an extension module. Cython calls across modules through
 pointers, which stops the C compiler from inlining, so the kernels that a module imports are
 compiled into it instead, as far as it uses them. They share one namespace: names must be unique.
@@ -23,7 +23,8 @@ def compiled_modules(root: Path) -> list[str]:
     return [
         ".".join(path.relative_to(root).with_suffix("").parts)
         for path in sorted((root / "twist_tools").rglob("*.py"))
-        if path.parent.name != "kernels" and COMPILED_IMPORT.search(path.read_text("utf-8"))
+        if "kernels" not in path.relative_to(root).parts
+        and COMPILED_IMPORT.search(path.read_text("utf-8"))
     ]
 
 

@@ -100,12 +100,20 @@
     twist_type: twist_stamped
     # The frame whose axes a twist has if it names none; empty for the base link.
     command_frame: ""
+    # The frame whose axes a twist's linear part has, whatever its header says.
+    linear_axes: ""
+    # The frame whose axes a twist's angular part has, whatever its header says.
+    angular_axes: ""
     # The frame about whose origin twists turn the tool; empty for the tool's point.
     command_point: ""
     # Factor on a twist's linear part.
     linear_scale: 1.0
     # Factor on a twist's angular part.
     angular_scale: 1.0
+    # Whether ~/target_pose leaves the orientation free.
+    position_only: false
+    # The tool's axis about which ~/target_pose leaves the spin free. One of "x", "y", "z".
+    free_axis: ""
 
     # Rate of ~/tool_pose, ~/tool_twist and ~/status (Hz).
     state_rate: 25.0

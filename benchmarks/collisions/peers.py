@@ -26,8 +26,8 @@ def frame_positions(scene, q):
     return np.column_stack([s.multiplier * q[:, s.variable] + s.offset for s in segments])
 
 
-def mujoco_check(scene, objects, q):
-    """Return a function that runs MuJoCo's collision stage, and its arguments for q."""
+def mujoco_spec(scene, objects):
+    """Return the scene's bodies for MuJoCo, and those of its frames. Joints are named by number."""
     spec, layout = mujoco.MjSpec(), scene.snapshot().layout
     spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_FILTERPARENT
@@ -63,7 +63,12 @@ def mujoco_check(scene, objects, q):
     for a, b in scene.skipped:
         if a in links and b in links:
             spec.add_exclude(bodyname1=a, bodyname2=b)
-    model = spec.compile()
+    return spec, frames
+
+
+def mujoco_check(scene, objects, q):
+    """Return a function that runs MuJoCo's collision stage, and its arguments for q."""
+    model = mujoco_spec(scene, objects)[0].compile()
     data = mujoco.MjData(model)
     qpos, positions = data.qpos, np.empty((len(q), model.nq))
     addresses = [model.joint(str(i)).qposadr[0] for i in range(model.nq)]

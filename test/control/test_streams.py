@@ -86,17 +86,6 @@ def test_it_does_not_freeze_at_a_singular_start(name, axis):
     assert shift[axis] < -0.15 and abs(np.delete(shift, axis)).max() < 1e-3
 
 
-@pytest.mark.parametrize("name", ["ur5", "demo", "panda", "tiago"])
-def test_a_direction_that_a_singular_arm_lacks_does_not_become_another(name):
-    chain = ARMS[name].chain()
-    q = np.clip(np.zeros(chain.dof), chain.lower, chain.upper)
-    for twist in np.vstack([np.eye(6), -np.eye(6)]):
-        simulation = simulate(chain, q, "position")
-        jog(simulation, twist, 3.0)
-        shifts = chain.pose(commands(simulation))[:, :3, 3] - chain.pose(q)[:3, 3]
-        assert abs(shifts * (twist[:3] == 0)).max() < 0.015
-
-
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
 def test_a_moving_target_is_followed_and_a_still_one_is_reached(command_type):
     def target(time):
@@ -113,14 +102,6 @@ def test_a_moving_target_is_followed_and_a_still_one_is_reached(command_type):
     simulation.run(0.5)
     assert simulation.driver.last.message == "the stream fell silent"
     assert not limits_passed(simulation)
-
-
-def test_five_joints_follow_a_targets_position_whatever_its_orientation():
-    chain = ARMS["so101"].chain()
-    simulation = simulate(chain)
-    target = spatial.pose([-0.05, 0.08, 0.03]) @ chain.pose(simulation.arm.q)
-    simulation.run(4.0, lambda: simulation.driver.follow(target, simulation.now))
-    assert ARMS["so101"].oracle().errors(simulation.arm.q, target)[0] < 1e-3
 
 
 def test_zeros_are_silence():

@@ -65,9 +65,20 @@ def limits_passed(simulation):
         settings.command_type == "trajectory"
     ):  # the tool is where the joints are, below by their sag
         at = at - (simulation.samples[0].command - simulation.samples[0].q)
+    slack = 1e-9 + 5 * arm.settings.noise  # a start at a limit is measured past it
+    return _passed(chain, settings, start, slack, q, at, v, a, jerk)
+
+
+def passed_by_positions(chain, settings, q):
+    """Return the names of the limits that positions pass, which are a period apart."""
+    v, a, jerk = (np.diff(q, order, axis=0) * settings.rate**order for order in (1, 2, 3))
+    return _passed(chain, settings, q[0], 1e-9, q, (q[1:] + q[:-1]) / 2, v, a, jerk)
+
+
+def _passed(chain, settings, start, slack, q, at, v, a, jerk):
+    """`at` has the positions at which the velocities are."""
     unit = np.where(chain.prismatic, 0.25, 1.0)
     twists = (chain.jacobian(at) @ v[..., None])[..., 0]
-    slack = 1e-9 + 5 * arm.settings.noise  # a start at a limit is measured past it
     shares = {
         "speed": abs(v) / np.minimum(chain.velocity_limits, settings.max_joint_speed * unit),
         "acceleration": abs(a) / (settings.max_joint_acceleration * unit),

@@ -6,6 +6,7 @@ first. Once they have parted, they are checked like any other pair.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -53,19 +54,26 @@ def _checker(snapshot: "Snapshot", parts: Sequence[Part], rules: NDArray[np.uint
     return Checker(snapshot.chain.dof, frames, list(parts), rules, checks, padding)
 
 
-def _back_out(snapshot: "Snapshot", a: int, b: int, path: FloatArray) -> Found | None:
-    """Check a path for one pair of parts, which touch at its start."""
+def _pair(snapshot: "Snapshot", a: int, b: int, shift: FloatArray) -> Checker:
+    """Return a checker of two parts, with the second shifted in its own axes."""
     part, other = snapshot.parts[a], snapshot.parts[b]
     rules = np.array([[Rule.SKIP, snapshot.rules[a, b]]] * (2 if other.frame else 1), np.uint8)
+    T_frame_part = other.T_frame_part.copy()
+    T_frame_part[:3, 3] += T_frame_part[:3, :3] @ shift
+    return _checker(snapshot, [part, other._replace(T_frame_part=T_frame_part)], rules)
 
-    def shifted(shift: FloatArray) -> Checker:
-        T_frame_part = other.T_frame_part.copy()
-        T_frame_part[:3, 3] += T_frame_part[:3, :3] @ shift
-        return _checker(snapshot, [part, other._replace(T_frame_part=T_frame_part)], rules)
 
+def parting(snapshot: "Snapshot", a: int, b: int, q: FloatArray) -> tuple[float, FloatArray]:
+    """Return the depth of two parts' contact, and the direction of the second's shift."""
+    depths = _pair(snapshot, a, b, np.zeros(3)).parting_shifts(q, DIRECTIONS, MAX_DEPTH)
+    return depths.min(), DIRECTIONS[depths.argmin()]
+
+
+def _back_out(snapshot: "Snapshot", a: int, b: int, path: FloatArray) -> Found | None:
+    """Check a path for one pair of parts, which touch at its start."""
+    shifted = partial(_pair, snapshot, a, b)
     pair = shifted(np.zeros(3))
-    depths = pair.parting_shifts(path[0], DIRECTIONS, MAX_DEPTH)
-    depth, direction = depths.min(), DIRECTIONS[depths.argmin()]
+    depth, direction = parting(snapshot, a, b, path[0])
     if depth == np.inf:
         return 0.0, a, b
     steps = -(-SAMPLES // len(path))

@@ -1,5 +1,6 @@
 """What a `Checker` is made of: parts, and a rule for each pair of them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -36,6 +37,13 @@ FLOOR_PART = Part(FLOOR, HALF_SPACE, 0, np.eye(4))
 def moving_first(parts: Sequence[Part]) -> list[Part]:
     """Order parts from the tip inward, which is about the order of their chance to collide."""
     return sorted(parts, key=lambda part: -part.frame)
+
+
+def indices_by_name(parts: Sequence[Part]) -> defaultdict[str, list[int]]:
+    indices = defaultdict(list)
+    for i, part in enumerate(parts):
+        indices[part.name].append(i)
+    return indices
 
 
 def list_checks(parts: Sequence[Part], rules: NDArray[np.uint8]) -> NDArray[Any]:

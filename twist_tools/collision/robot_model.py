@@ -1,8 +1,8 @@
 """A robot's collision shapes, and which pairs of its links are checked."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
@@ -11,7 +11,15 @@ import numpy as np
 from twist_tools import spatial
 from twist_tools.collision._checker import Checker
 from twist_tools.collision.contents import check_limits
-from twist_tools.collision.parts import FLOOR, FLOOR_PART, TOOL_POINT, Part, Rule, moving_first
+from twist_tools.collision.parts import (
+    FLOOR,
+    FLOOR_PART,
+    TOOL_POINT,
+    Part,
+    Rule,
+    indices_by_name,
+    moving_first,
+)
 from twist_tools.collision.shapes import POINT, Shape, primitive, read_mesh
 from twist_tools.errors import GeometryError, InvalidInputError
 from twist_tools.kinematics import Chain, Robot
@@ -24,6 +32,7 @@ from twist_tools.urdf.geometry import Geometry
 from twist_tools.urdf.moveit.srdf import CollisionRules, read_srdf
 
 ALWAYS_CLOSE = 0.005  # m
+NEVER_FAR = 0.025  # m; links that stay this close are checked, but streams keep no margin there
 BEHIND_BASE = 0.01  # m that a robot with a floor may reach behind its base link's xy plane
 NEAR_FLOOR = 0.02  # m past the padding; a link that never gets further from the floor is not padded
 SAMPLES = 1000  # configurations in which a pair must be close to count as always so
@@ -62,6 +71,12 @@ class RobotModel:
         model.chain, model.padding = chain, padding
         model._set_rules()
         return model
+
+    @cached_property
+    def close_pairs(self) -> list[tuple[str, str]]:
+        """The pairs that are checked, and that no motion takes far from each other."""
+        checked = [p for p in self._pairs + self._floor_pairs if frozenset(p) not in self.skipped]
+        return self._always_within(dict.fromkeys(checked, NEVER_FAR))
 
     def parts(self, layout: Layout) -> list[Part]:
         """Return the parts of the links."""
@@ -163,9 +178,7 @@ class RobotModel:
         for seed, positions in enumerate(postures):
             layout = self.tree.layout(dict(zip(self.tree.defaults, positions, strict=False)))
             parts = moving_first(self.parts(layout) + self.floor_parts(layout))
-            checker, indices = self._checker(parts, layout), defaultdict(list)
-            for i, part in enumerate(parts):
-                indices[part.name].append(i)
+            checker, indices = self._checker(parts, layout), indices_by_name(parts)
             q = chain.random_configurations(SAMPLES // len(postures), seed)
             pairs = [
                 (a, b)

@@ -1,6 +1,6 @@
 """A scene at one moment."""
 
-from collections import defaultdict
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from twist_tools.collision._checker import Checker
 from twist_tools.collision.backing_out import first_contact
 from twist_tools.collision.contents import Contents
-from twist_tools.collision.parts import FLOOR, TOOL_POINT, Part, Rule, list_checks, moving_first
+from twist_tools.collision.parts import (
+    FLOOR,
+    TOOL_POINT,
+    Part,
+    Rule,
+    indices_by_name,
+    list_checks,
+    moving_first,
+)
 from twist_tools.collision.robot_model import RobotModel
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
@@ -80,6 +88,23 @@ class Snapshot(Checker):
             last = self._last_tool = chain, Snapshot(self.model, self.contents, chain.tool)
         return last[1]
 
+    @property
+    def close_parts(self) -> list[tuple[int, int]]:
+        """The checked pairs of parts, the moving one first, whose links are always close."""
+        indices = indices_by_name(self.parts)
+        pairs = (product(indices[a], indices[b]) for a, b in self.model.close_pairs)
+        ordered = ((min(pair), max(pair)) for some in pairs for pair in some)
+        return [pair for pair in ordered if self.is_checked(*pair)]
+
+    def is_checked(self, part: int, other: int) -> bool:
+        """Tell whether a part moves, and is checked against a later one."""
+        return 0 <= part < min(other, len(self.rules)) and bool(self.rules[part, other])
+
+    def indices_in(self, later: "Snapshot") -> list[int]:
+        """Return each part's index in another snapshot, or −1 where that has none of its name."""
+        indices = {name: iter(found) for name, found in indices_by_name(later.parts).items()}
+        return [next(indices.get(part.name, iter(())), -1) for part in self.parts]
+
     def closest(self, q: ArrayLike) -> Closest:
         """Return the nearest pair of bodies at q, or at each of a stack. Padding is left out."""
         distance, a, b, points = self._nearest(q)
@@ -120,9 +145,7 @@ def _part_rules(model: RobotModel, contents: Contents, parts: list[Part]) -> NDA
     """Return the `Rule` between each moving part and each part."""
     frames = np.array([part.frame for part in parts], int)
     moving = int(np.count_nonzero(frames))
-    indices = defaultdict(list)
-    for i, part in enumerate(parts):
-        indices[part.name].append(i)
+    indices = indices_by_name(parts)
     fixed = {name: i for i, name in enumerate(model.names)}
     rows = np.array([fixed.get(part.name, -1) for part in parts], int)
     held = {name: item for name, item in contents.objects.items() if item.link}

@@ -24,8 +24,11 @@ from twist_tools.control.step_clock import StepClock
 from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics import Chain, Status
 from twist_tools.kinematics._forward import checked_pose, checked_vector
+from twist_tools.kinematics.region import AXES, check_free_axis
 from twist_tools.planning import Goal, Limits, LimitSettings, Outcome, Plan, Waypoint, plan_goal
 from twist_tools.spatial import FloatArray
+
+Aim = Callable[[Servo], None]
 
 REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
 
@@ -225,28 +228,53 @@ class Driver:
         twist: ArrayLike,
         now: float,
         *,
-        in_tool_axes: bool = False,
+        in_tool_axes: bool | tuple[bool, bool] = False,
         pivot: ArrayLike = (0.0, 0.0, 0.0),
         stamp: float | None = None,
     ) -> Outcome | None:
         """Move with a twist in the base's or the tool's axes, at a point in the tool's frame.
 
+        A pair for `in_tool_axes` gives the linear part's axes, and then the angular part's.
         It lasts for `stream_timeout`. A zero twist is silence, and so is one that raises. `stamp`
         is when it was made. Return why it is refused, if it is.
         """
         twist, pivot = checked_vector(twist, "twist", 6), checked_vector(pivot, "pivot", 3)
-        if not twist.any():
-            if self._mode is Mode.JOGGING:
-                self._end(SILENCE)
-            return None
-        return self._steer(Mode.JOGGING, now, stamp, lambda s: s.jog(twist, in_tool_axes, pivot))
+        is_pair = isinstance(in_tool_axes, tuple | list) and len(in_tool_axes) == 2
+        flags: Any = in_tool_axes if is_pair else (in_tool_axes, in_tool_axes)
+        axes = as_flag(flags[0], "in_tool_axes"), as_flag(flags[1], "in_tool_axes")
+        return self._jog(Mode.JOGGING, twist, now, stamp, lambda s: s.jog(twist, *axes, pivot))
+
+    def jog_joints(
+        self, velocities: ArrayLike, now: float, *, stamp: float | None = None
+    ) -> Outcome | None:
+        """Do as `jog`, with a velocity for each of the chain's joints."""
+        rates = checked_vector(velocities, "velocities", self.chain.dof)
+        return self._jog(Mode.JOGGING_JOINTS, rates, now, stamp, lambda s: s.jog_joints(rates))
+
+    def _jog(
+        self, kind: Mode, rates: FloatArray, now: float, stamp: float | None, aim: Aim
+    ) -> Outcome | None:
+        if rates.any():
+            return self._steer(kind, now, stamp, aim)
+        if self._mode is kind:
+            self._end(SILENCE)
+        return None
 
     def follow(
-        self, T_base_target: ArrayLike, now: float, *, stamp: float | None = None
+        self,
+        T_base_target: ArrayLike,
+        now: float,
+        *,
+        position_only: bool = False,
+        free_axis: str | None = None,
+        stamp: float | None = None,
     ) -> Outcome | None:
         """Head for a target for `stream_timeout`. Return why it is refused, if it is."""
         target = checked_pose(T_base_target, "T_base_target")
-        return self._steer(Mode.FOLLOWING, now, stamp, lambda servo: servo.follow(target))
+        check_free_axis(free_axis)
+        rank = 3 if as_flag(position_only, "position_only") else 5 if free_axis else 6
+        sample = target, now if stamp is None else stamp, now, rank, AXES.index(free_axis or "z")
+        return self._steer(Mode.FOLLOWING, now, stamp, lambda servo: servo.follow(*sample))
 
     def refuse_stream(self, kind: Mode, refusal: Outcome, now: float) -> None:
         """Note a message of a stream that cannot be used. It is not silence."""
@@ -327,6 +355,8 @@ class Driver:
             self.fail(fault)
         elif self._mode in STREAMS and now - self._gate.heard > self.settings.stream_timeout:
             self._end(SILENCE)
+        elif execution.servo:
+            self._guard.refresh(execution.servo, execution.output.setpoint.limits.chain)
         elif execution.tracker and (fault := self._guard.supervise(execution.tracker.handle)):
             self.fail(fault)
 
@@ -393,12 +423,10 @@ class Driver:
             tracker=GoalTracker(handle, execution.output, self.judge, self._plan, self.settings)
         )
 
-    def _steer(
-        self, kind: Mode, now: float, stamp: float | None, aim: Callable[[Servo], None]
-    ) -> Outcome | None:
+    def _steer(self, kind: Mode, now: float, stamp: float | None, aim: Aim) -> Outcome | None:
         self._tell_time(now)
         if self._mode in STREAMS and self._mode is not kind:
-            return Outcome(Status.PREEMPTED, f"the arm is {self._mode} for the other stream")
+            return Outcome(Status.PREEMPTED, f"the arm is {self._mode} for another stream")
         if refusal := self._gate.refusal(now, stamp, self.settings.max_command_age):
             return refusal
         if self.execution and self.execution.servo:
@@ -412,8 +440,11 @@ class Driver:
             start = self.judge.unrest() or self.judge.start(now)
         if isinstance(start, Outcome):
             return start
+        if start:
+            self._guard.note_joints(dict(zip(self.order.state_names, start.measured, strict=True)))
+        snapshot = self._guard.snapshot(self.chain)
         execution = self._take_over(kind, "a stream", start, now)
-        aim(servo := Servo(execution.output.setpoint))
+        aim(servo := Servo(execution.output.setpoint, execution.tracking.measured, snapshot))
         execution.take_over(servo=servo)
         return None
 

@@ -1,14 +1,11 @@
 """One spell of commanding the arm: from where it stands, through goals and streams, to rest."""
 
-import math
-
 from twist_tools.control.evidence import Judge
 from twist_tools.control.evidence.judge import VIBRATION
 from twist_tools.control.outputs import Message, Output
 from twist_tools.control.requests.tracker import GoalTracker
 from twist_tools.control.servo import Servo
 from twist_tools.planning import Outcome
-from twist_tools.planning.limits import KNOT_INTERVAL
 
 FINAL_HOLD = 0.05  # s for which a forward controller's last command is repeated, in case of loss
 REASON_TIME = 0.15  # s that a controller which has left the trajectory is given to say why
@@ -27,11 +24,10 @@ class Execution:
         self._judge, self._arm_lag = judge, arm_lag
         self._may_retreat = True
         self._quiet_for = 0.0  # since the output finished, or the controller left it
-        self._steered = -math.inf
         output.advance(now, 0.0)
 
     def take_over(self, tracker: GoalTracker | None = None, servo: Servo | None = None) -> None:
-        self.tracker, self.servo, self._steered = tracker, servo, -math.inf
+        self.tracker, self.servo = tracker, servo
         self.output.feedback, self._quiet_for = True, 0.0
         self._may_retreat = True
 
@@ -43,7 +39,8 @@ class Execution:
         if self.tracker:
             outcome = self.tracker.step(dt)
         elif self.servo and (knots := output.stream_span()):
-            self._steer(self.servo, *knots, self.tracking.speed_scale)
+            if knots[1] > output.setpoint.steerable_from(knots[0]):
+                self.servo.steer(*knots, output.knot, now, self.tracking.speed_scale)
         elif not self.servo:
             output.feedback &= not output.finished
             if self._is_pushing(now) and output.can_retreat and not self._judge.unrest():
@@ -59,11 +56,8 @@ class Execution:
 
     def slow_down(self) -> None:
         """End a stream as a twist of zero would, which keeps the tool's direction."""
-        servo, setpoint = self.servo, self.output.setpoint
-        assert servo
-        longest = (setpoint.limits.speed / setpoint.limits.acceleration).max() / KNOT_INTERVAL
-        start = self.output.fixed_knot()
-        self._steer(servo, start, start + int(4 * longest), None)
+        assert self.servo
+        self.servo.slow_down(self.output.fixed_knot())
         self.output.note_stop()
         self.servo = None
 
@@ -93,15 +87,3 @@ class Execution:
         output = self.output
         can_act = self._may_retreat and output.holds_position and not output.fault
         return can_act and self.tracking.is_behind and not self._judge.state_fault(now)
-
-    def _steer(self, servo: Servo, start: int, end: int, scale: float | None) -> None:
-        """Steer up to the knot `end` at a share of the desired twist; without one, to rest."""
-        setpoint = self.output.setpoint
-        if end <= max(start, setpoint.steered, setpoint.planned):
-            return
-        if not setpoint.steer_from(start) or setpoint.steered != self._steered:
-            servo.restart()
-        while setpoint.last < end and (scale is not None or setpoint.v.any()):
-            setpoint.steer(servo.desired_velocity(scale or 0.0))
-        setpoint.add_stop()
-        self._steered = setpoint.steered

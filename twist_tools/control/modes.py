@@ -10,6 +10,7 @@ class Mode(str, Enum):
     MOVING = "moving"
     SETTLING = "settling"
     JOGGING = "jogging"
+    JOGGING_JOINTS = "jogging_joints"
     FOLLOWING = "following"
     STOPPING = "stopping"
 
@@ -18,7 +19,7 @@ class Mode(str, Enum):
 
 
 GOALS = frozenset({Mode.MOVING, Mode.SETTLING})
-STREAMS = frozenset({Mode.JOGGING, Mode.FOLLOWING})
+STREAMS = frozenset({Mode.JOGGING, Mode.JOGGING_JOINTS, Mode.FOLLOWING})
 
 # Whatever is under way ends by way of STOPPING, also when something else takes over.
 TRANSITIONS = {
@@ -26,6 +27,7 @@ TRANSITIONS = {
     Mode.MOVING: {Mode.SETTLING, Mode.STOPPING},
     Mode.SETTLING: {Mode.STOPPING},
     Mode.JOGGING: {Mode.STOPPING},
+    Mode.JOGGING_JOINTS: {Mode.STOPPING},
     Mode.FOLLOWING: {Mode.STOPPING},
     Mode.STOPPING: {Mode.IDLE, Mode.MOVING, *STREAMS},
 }

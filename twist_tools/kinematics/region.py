@@ -69,3 +69,8 @@ def positive_numbers(value: ArrayLike, name: str, count: int) -> FloatArray:
             f"{name} is {value!r:.80}; expected a positive number, or {count} of them"
         )
     return np.full(count, given, dtype=np.float64)
+
+
+def check_free_axis(free_axis: object) -> None:
+    if free_axis is not None and not (isinstance(free_axis, str) and free_axis in AXES):
+        raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")

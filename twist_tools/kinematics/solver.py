@@ -24,7 +24,13 @@ from twist_tools.kinematics.batch import IKResults, in_chunks
 from twist_tools.kinematics.chain import Chain
 from twist_tools.kinematics.path.following import IKPath, solve_path
 from twist_tools.kinematics.reach import BoundingSphere
-from twist_tools.kinematics.region import AXES, Region, make_region, positive_numbers
+from twist_tools.kinematics.region import (
+    AXES,
+    Region,
+    check_free_axis,
+    make_region,
+    positive_numbers,
+)
 from twist_tools.kinematics.status import Status
 
 ERROR_PER_SIZE = 3.0  # a position error of the arm's own size weighs as much as this angle (rad)
@@ -70,8 +76,7 @@ class IKSolver(SingleSolver):
     ) -> None:
         if not isinstance(chain, Chain):
             raise InvalidInputError(f"chain is {chain!r:.80}; expected a Chain")
-        if free_axis is not None and not (isinstance(free_axis, str) and free_axis in AXES):
-            raise InvalidInputError(f"free_axis is {free_axis!r}; expected 'x', 'y' or 'z'")
+        check_free_axis(free_axis)
         if scene is not None:
             if not hasattr(scene, "snapshot"):
                 raise InvalidInputError(f"scene is {scene!r:.80}; expected a Scene")

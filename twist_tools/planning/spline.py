@@ -43,16 +43,17 @@ class Spline:
     joints: Joints
     curve: ControlPoints
 
-    def __init__(self, limits: Limits, points: FloatArray) -> None:
-        self.limits, self.joints = limits, joints_in(limits)
+    def __init__(self, limits: Limits, points: FloatArray, window: int = 0) -> None:
+        """`window` replaces the limits' own."""
+        self.limits, self.joints, window = limits, joints_in(limits), window or limits.window
         rows = as_items(points, "points", self.joints.dof, 0)
         self.points = rows.array
-        self.curve = ControlPoints(rows.data, rows.count, self.joints.dof, limits.window)
-        self.last_knot = rows.count + limits.window
+        self.curve = ControlPoints(rows.data, rows.count, self.joints.dof, window)
+        self.last_knot = rows.count + window
         self.duration = self.last_knot * KNOT_STEP
 
     def __reduce__(self) -> Any:
-        return Spline, (self.limits, self.points)
+        return Spline, (self.limits, self.points, self.curve.window)
 
     @cython.cfunc
     def states_at(self, knots: Any) -> Items:

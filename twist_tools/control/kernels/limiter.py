@@ -4,6 +4,9 @@ A state (q, v) stands for the last two control points: q is their mean, and v th
 over KNOT_STEP. A stop keeps to the path that the setpoint is on, and slows along it as fast as the
 acceleration limits allow: `retime` where that path is known, and `joints_brake` where it is the
 straight line ahead.
+
+A stream has a moving average of half the usual length, for half the lag. That keeps the jerk limit
+as long as no acceleration differs from the one a window before by more than the limit.
 """
 
 from typing import Any
@@ -16,6 +19,7 @@ from twist_tools.planning.kernels.limits import (
     AT_LIMIT,
     Joints,
     largest_ratio,
+    numbers_in,
     room_ahead,
     speed_ratio,
 )
@@ -24,6 +28,33 @@ from twist_tools.spatial.kernels.decorator import kernel
 
 # A place among a path's control points, and how many of them the last step passed.
 PathCursor: Any = cython.struct(place=cython.double, stride=cython.double)
+
+# A stream's moving average: its `window`, the change of velocity that many steps before the next,
+# and by what multiple of the acceleration limits the next may differ from that. `coast` is the
+# longest that this can put off a stop (s).
+Smoothing: Any = cython.struct(
+    window=cython.int, past_change=cython.p_double, swing=cython.double, coast=cython.double
+)
+
+
+@cython.cfunc
+def smoothing_in(setpoint: Any) -> Smoothing:
+    """Return a view of a `Setpoint`, which must outlive it."""
+    window: cython.int = setpoint.stream_window
+    swing: float = 2.0 * window / setpoint.limits.window
+    coast = window * KNOT_STEP if swing < 2.0 else 0.0
+    return Smoothing(window, numbers_in(setpoint.past_change), swing, coast)
+
+
+@kernel
+def largest_swing(joints: Joints, smoothing: Smoothing, i: cython.int) -> float:
+    return smoothing.swing * joints.acceleration[i] * KNOT_STEP
+
+
+@kernel
+def stop_reach(joints: Joints, smoothing: Smoothing, v: cython.p_double) -> float:
+    """Return the seconds at the velocity v that a stop's way is within."""
+    return 0.5 * (largest_ratio(joints, v, joints.acceleration) + KNOT_STEP) + smoothing.coast
 
 
 @kernel
@@ -72,22 +103,31 @@ def retime(joints: Joints, path: ControlPoints, at: PathCursor, scale: float) ->
 
 
 @kernel
-def joints_brake(joints: Joints, q: cython.p_double, v: cython.p_double) -> cython.void:
+def joints_brake(
+    joints: Joints, smoothing: Smoothing, q: cython.p_double, v: cython.p_double
+) -> cython.void:
     """Slow all joints in proportion."""
-    time = largest_ratio(joints, v, joints.acceleration)
-    kept = 1.0 - KNOT_STEP / time if time > KNOT_STEP else 0.0
+    kept = 0.0
+    for i in range(joints.dof):
+        past = smoothing.past_change[i] if v[i] > 0.0 else -smoothing.past_change[i]
+        change = min(joints.acceleration[i] * KNOT_STEP, largest_swing(joints, smoothing, i) - past)
+        if fabs(v[i]) * (1.0 - kept) > max(change, 0.0):
+            kept = 1.0 - max(change, 0.0) / fabs(v[i])
     for i in range(joints.dof):
         q[i] += 0.5 * (1.0 + kept) * v[i] * KNOT_STEP
         v[i] *= kept
 
 
 @kernel
-def joints_advance(
-    joints: Joints, q: cython.p_double, v: cython.p_double, desired: cython.p_double
+def velocity_toward(
+    joints: Joints,
+    q: cython.p_double,
+    v: cython.p_double,
+    desired: cython.p_double,
+    v_next: cython.p_double,
 ) -> cython.void:
-    """Step toward a velocity. Brake instead if the result would be unsafe, or is NaN."""
+    """Write the velocity of one step toward another."""
     q_next = cython.declare(JointArray)
-    v_next = cython.declare(JointArray)
     # A joint that is about to touch its limit slows on its own, so that the others may go on.
     horizon = largest_ratio(joints, v, joints.acceleration) * 0.5 + 2.0 * KNOT_STEP
     for i in range(joints.dof):
@@ -102,19 +142,31 @@ def joints_advance(
     share = 1.0 / max(1.0, largest_ratio(joints, v_next, joints.acceleration) / KNOT_STEP)
     for i in range(joints.dof):
         v_next[i] = v[i] + share * v_next[i]
-        q_next[i] = q[i] + 0.5 * (v[i] + v_next[i]) * KNOT_STEP
-    if not is_safe(joints, q_next, v_next):
-        joints_brake(joints, q, v)
-        return
-    for i in range(joints.dof):
-        q[i], v[i] = q_next[i], v_next[i]
 
 
 @kernel
-def is_safe(joints: Joints, q: cython.p_double, v: cython.p_double) -> cython.bint:
-    """Tell whether a state is within the speed limits, and can brake short of the joints' ends."""
-    time = largest_ratio(joints, v, joints.acceleration) + KNOT_STEP
+def joints_advance(
+    joints: Joints,
+    smoothing: Smoothing,
+    q: cython.p_double,
+    v: cython.p_double,
+    v_next: cython.p_double,
+) -> cython.bint:
+    """Step at a velocity if that keeps every limit, also in the stop after it. Tell whether so."""
+    q_next = cython.declare(JointArray)
+    reach = stop_reach(joints, smoothing, v_next)
     for i in range(joints.dof):
-        if not 0.5 * fabs(v[i]) * time <= room_ahead(joints, i, q[i], v[i]) + 1e-12:
+        change = v_next[i] - v[i]
+        q_next[i] = q[i] + 0.5 * (v[i] + v_next[i]) * KNOT_STEP
+        if not (
+            fabs(change) <= joints.acceleration[i] * KNOT_STEP + 1e-12
+            and fabs(change - smoothing.past_change[i])
+            <= largest_swing(joints, smoothing, i) + 1e-9
+            and fabs(v_next[i]) * reach <= room_ahead(joints, i, q_next[i], v_next[i]) + 1e-9
+        ):
             return False
-    return speed_ratio(joints, q, v) <= 1.0
+    if not speed_ratio(joints, q_next, v_next) <= 1.0:
+        return False
+    for i in range(joints.dof):
+        q[i], v[i] = q_next[i], v_next[i]
+    return True

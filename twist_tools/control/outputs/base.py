@@ -1,5 +1,6 @@
 """What the command types share."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import TypeAlias
 
@@ -26,12 +27,15 @@ class Output(ABC):
     """Whether the arm moves properly only while `Driver.step` is called at its rate."""
     proof_time = 0.1
     """s for which an arm must be at its goal to count as staying there."""
+    stream_smoothing = 0.5
+    """The length of a stream's moving average, over that of a goal's."""
 
     def __init__(
         self, limits: Limits, start: Start, order: JointOrder, judge: Judge, settings: DriveSettings
     ) -> None:
         dof = limits.chain.dof
-        self.setpoint = Setpoint(self.limits_from(limits, start), start.measured[:dof])
+        window = math.ceil(self.stream_smoothing * limits.window)
+        self.setpoint = Setpoint(self.limits_from(limits, start), start.measured[:dof], window)
         self.tracking = judge.begin(limits, start.measured[:dof])
         self.knot = 0.0
         """Where on the setpoint the controller is."""

@@ -67,6 +67,7 @@ class VelocityOutput(ForwardOutput):
 
     holds_position = False
     proof_time = 0.3  # under the feedback it may swing through the goal
+    stream_smoothing = 1.0  # the sum is smoothed as a whole
 
     def __init__(self, limits: Limits, *arguments: Any) -> None:
         super().__init__(limits, *arguments)

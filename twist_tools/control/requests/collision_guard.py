@@ -1,4 +1,4 @@
-"""Keeps the rest of a goal's path clear while the scene changes."""
+"""Keeps a motion up with a scene that changes."""
 
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +8,7 @@ import numpy as np
 
 from twist_tools.collision import Scene, Snapshot
 from twist_tools.control.requests.goals import GoalHandle
+from twist_tools.control.servo import Servo
 from twist_tools.errors import GeometryError
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning import Outcome, Plan
@@ -27,6 +28,9 @@ class CollisionGuard:
         except GeometryError as error:
             self.refusal = Outcome(Status.COLLISION, str(error))
         self._worker = ThreadPoolExecutor(1) if threaded else None  # not behind a long planning
+        self._next: Future[Snapshot] | None = None
+        if self.scene:
+            _ = self.scene.snapshot().model.close_pairs  # found now, and not as a stream begins
         self._plan: Plan | None = None
         self._clear_in: Snapshot | None = None
         self._check: Future[tuple[Snapshot, Outcome | None]] | None = None
@@ -35,6 +39,22 @@ class CollisionGuard:
         """Take measured positions, of which the scene needs those off the chain."""
         if self.scene:
             self.scene.set_joints({n: positions[n] for n in self.scene.joints if n in positions})
+
+    def snapshot(self, chain: Chain) -> Snapshot | None:
+        """Return the scene as it is, for a stream to begin in."""
+        self._next = None
+        return self.scene.snapshot(chain) if self.scene else None
+
+    def refresh(self, servo: Servo, chain: Chain) -> None:
+        """Give a stream the changed scene, once that is laid out."""
+        if not self._next and self.scene and self.scene.changed_since(servo.snapshot):
+            if not self._worker:
+                servo.use_scene(self.scene.snapshot(chain))
+                return
+            self._next = self._worker.submit(self.scene.snapshot, chain)
+        if self._next and self._next.done():
+            snapshot, self._next = self._next.result(), None
+            servo.use_scene(snapshot)
 
     def supervise(self, handle: GoalHandle) -> Outcome | None:
         """Return why a goal that is under way must stop, once that is known."""

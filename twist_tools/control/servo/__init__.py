@@ -1,5 +1,5 @@
-"""Streamed servoing."""
+"""Streamed servoing: CLIK as a quadratic programme of tasks and limits."""
 
-from twist_tools.control.servo.steering import Servo
+from twist_tools.control.servo.servo import Servo
 
 __all__ = ["Servo"]

@@ -30,22 +30,32 @@ def control_point(points: ControlPoints, k: cython.Py_ssize_t) -> cython.p_doubl
 
 
 @kernel
+def moving_average(
+    points: ControlPoints, k: cython.Py_ssize_t, out: cython.p_double
+) -> cython.void:
+    """Write the mean of the window's points up to k. That of equal points is exact."""
+    for i in range(points.dof):
+        newest, total = control_point(points, k)[i], 0.0
+        for back in range(1, points.window):
+            total += control_point(points, k - back)[i] - newest
+        out[i] = newest + total / points.window
+
+
+@kernel
 def spline_state(points: ControlPoints, knot: float, state: cython.p_double) -> cython.void:
     """Write the positions, velocities and accelerations at a knot, which need not be whole."""
     n, window = points.dof, points.window
     knot = min(max(knot, 0.0), points.count + window)
     k = cython.cast(cython.Py_ssize_t, floor(knot))
     x = knot - k
+    moving_average(points, k - 1, state)
     for i in range(n):
         newest = control_point(points, k - 1)[i]
-        mean = 0.0
-        for back in range(1, window):
-            mean += control_point(points, k - 1 - back)[i] - newest
         d0 = (newest - control_point(points, k - 1 - window)[i]) / window
         d1 = (control_point(points, k)[i] - control_point(points, k - window)[i]) / window
         d2 = (control_point(points, k + 1)[i] - control_point(points, k + 1 - window)[i]) / window
         v, a, jerk = 0.5 * (d0 + d1), d1 - d0, d2 - 2.0 * d1 + d0
-        state[i] = newest + (mean / window + a / 6.0 + x * (v + x * (0.5 * a + x * jerk / 6.0)))
+        state[i] += a / 6.0 + x * (v + x * (0.5 * a + x * jerk / 6.0))
         state[n + i] = (v + x * (a + 0.5 * x * jerk)) / KNOT_STEP
         state[2 * n + i] = (a + x * jerk) / (KNOT_STEP * KNOT_STEP)
 

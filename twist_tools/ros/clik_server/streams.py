@@ -1,4 +1,4 @@
-"""~/twist_command and ~/target_pose."""
+"""~/twist_command, ~/joint_jog and ~/target_pose."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from control_msgs.msg import JointJog
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -16,6 +17,7 @@ from twist_tools.control import Mode, Outcome
 from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.kinematics import Status
+from twist_tools.kinematics.region import AXES
 from twist_tools.ros.clik_server.control_loop import ControlLoop
 from twist_tools.ros.clik_server.goals import GoalResolver, read_goal
 from twist_tools.ros.common.tally import Tally
@@ -37,11 +39,21 @@ class StreamSettings(Settings):
     command_frame: str = setting(
         "", "The frame whose axes a twist has if it names none; empty for the base link."
     )
+    linear_axes: str = setting(
+        "", "The frame whose axes a twist's linear part has, whatever its header says."
+    )
+    angular_axes: str = setting(
+        "", "The frame whose axes a twist's angular part has, whatever its header says."
+    )
     command_point: str = setting(
         "", "The frame about whose origin twists turn the tool; empty for the tool's point."
     )
     linear_scale: float = setting(1.0, "Factor on a twist's linear part.", limits=(0.0, 1e3))
     angular_scale: float = setting(1.0, "Factor on a twist's angular part.", limits=(0.0, 1e3))
+    position_only: bool = setting(False, "Whether ~/target_pose leaves the orientation free.")
+    free_axis: str = setting(
+        "", "The tool's axis about which ~/target_pose leaves the spin free.", choices=("", *AXES)
+    )
 
 
 class Streams:
@@ -65,6 +77,8 @@ class Streams:
         follow = partial(self._take, Mode.FOLLOWING, self._follow)
         topic = node.create_subscription(twist_type, "~/twist_command", jog, QOS).topic_name
         node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
+        jog_joints = partial(self._take, Mode.JOGGING_JOINTS, self._jog_joints)
+        node.create_subscription(JointJog, "~/joint_jog", jog_joints, QOS)
         inspect = partial(self._inspect, node, topic, twist_type.__name__)
         node.create_timer(1.0, inspect, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -107,16 +121,43 @@ class Streams:
         twist, now = self._scales * numbers, self._loop.time.now()
         if not twist.any():  # a stop needs no transform
             return self._driver.jog(twist, now)
-        # The tip's axes are taken from the command: those in tf trail it, and would make it drift.
-        frame, base = frame.removeprefix("/"), self._goals.base_frame
-        in_tool_axes = frame == self._tip_frame
-        if frame not in ("", base):
-            T = self._T_tool_tip if in_tool_axes else self._tf.lookup(base, frame)
-            twist = (twist.reshape(2, 3) @ T[:3, :3].T).ravel()
+        in_tool_axes = (
+            self._turn(twist[:3], self._settings.linear_axes or frame),
+            self._turn(twist[3:], self._settings.angular_axes or frame),
+        )
         pivot = np.zeros(3)
         if point := self._settings.command_point.removeprefix("/"):
             pivot = (self._T_tool_tip @ self._tf.lookup(self._tip_frame, point))[:3, 3]
         return self._driver.jog(twist, now, in_tool_axes=in_tool_axes, pivot=pivot, stamp=stamp)
+
+    def _turn(self, vector: spatial.FloatArray, frame: str) -> bool:
+        """Bring a vector from a frame's axes into the base's, or into the tool's and say so.
+
+        The tip's axes are taken from the command: those in tf trail it, and would make it drift.
+        """
+        frame, base = frame.removeprefix("/"), self._goals.base_frame
+        if frame not in ("", base):
+            T = self._T_tool_tip if frame == self._tip_frame else self._tf.lookup(base, frame)
+            vector[:] = T[:3, :3] @ vector
+        return frame == self._tip_frame
+
+    def _jog_joints(self, message: JointJog) -> Outcome | None:
+        """The chain's joints that it does not name stand still."""
+        names, chain_names = list(message.joint_names), self._driver.chain.joint_names
+        if any(message.displacements):
+            raise InvalidInputError("a JointJog has displacements; only velocities are followed")
+        if len(names) != len(message.velocities):
+            counts = f"{len(names)} joint_names for {len(message.velocities)} velocities"
+            raise InvalidInputError(f"a JointJog has {counts}")
+        given = dict(zip(names, message.velocities, strict=True))
+        if len(given) < len(names):
+            raise InvalidInputError(f"a JointJog names {max(names, key=names.count)!r} twice")
+        if others := [name for name in names if given[name] and name not in chain_names]:
+            known = ", ".join(chain_names)
+            raise InvalidInputError(f"a JointJog moves {others[0]!r}; the joints are {known}")
+        velocities = [given.get(name, 0.0) for name in chain_names]
+        stamp = self._seconds(stamp_ns(message.header.stamp))
+        return self._driver.jog_joints(velocities, self._loop.time.now(), stamp=stamp)
 
     def _follow(self, message: PoseStamped) -> Outcome | None:
         goal = read_goal(message)
@@ -128,5 +169,10 @@ class Streams:
             if not 0 < behind <= 1e9 * self._driver.settings.stream_timeout:
                 raise
             T_base_target = self._goals.in_base(goal._replace(stamp=0))
-        now = self._loop.time.now()
-        return self._driver.follow(T_base_target, now, stamp=self._seconds(goal.stamp))
+        return self._driver.follow(
+            T_base_target,
+            self._loop.time.now(),
+            position_only=self._settings.position_only,
+            free_axis=self._settings.free_axis or None,
+            stamp=self._seconds(goal.stamp),
+        )

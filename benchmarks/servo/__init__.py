@@ -1,0 +1,1 @@
+"""The servo against IK with Ruckig, Pink and mink."""

@@ -1,0 +1,142 @@
+"""No stream collides, and only motion toward a body is slowed."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from support import streams
+from support.collisions import CoalScene, scene_with
+from support.driving import COMMAND_TYPES, commands, limits_passed, simulate
+from support.random_streams import RandomStream, chatters
+from support.robots import ARMS
+from support.streams import FAST, READY, IdealArm
+from twist_tools import Scene, spatial
+from twist_tools.control import Driver
+
+UR5 = ARMS["ur5"].chain()
+START = UR5.pose(READY["ur5"])
+DOWN = np.array([0, 0, -1.0, 0, 0, 0])
+
+
+def below_tool(gap, size=(0.4, 1.0, 0.02), start=START):
+    """Return a table whose top is a gap below the tool's point."""
+    return "box", size, spatial.pose(start[:3, 3] - [0, 0, gap + size[2] / 2])
+
+
+def height(arm):
+    return streams.shifts("ur5", [arm.path[0], arm.q])[-1, 2]
+
+
+@pytest.mark.parametrize("name", ["ur5", "panda", "so101", "xarm7"])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_stream_has_no_fault(name, seed):
+    assert RandomStream(name, 5000 + seed).faults() == []
+
+
+@pytest.mark.parametrize("command_type", COMMAND_TYPES)
+def test_a_sheet_of_a_millimetre_stops_the_fastest_jog(command_type):
+    scene = scene_with(UR5, objects := [below_tool(0.2, (0.4, 1.0, 0.001))])
+    simulation = simulate(UR5, READY["ur5"], command_type, FAST, scene)
+    simulation.run(2.0, lambda: simulation.driver.jog(5 * DOWN, simulation.now))
+    assert "near 'object 0'" in simulation.driver.held_back_by
+    coal = CoalScene(ARMS["ur5"].urdf, scene, objects)
+    assert not any(map(coal.collides, [*commands(simulation), *(s.q for s in simulation.samples)]))
+    assert coal.is_within(simulation.arm.q, 0.015) and not limits_passed(simulation)
+
+
+def test_backing_away_and_going_along_are_at_full_speed(ready):
+    for twist in (-DOWN, np.eye(6)[1]):
+        arm = ready("ur5", scene_with(UR5, [below_tool(0.05)]))
+        arm.jog(DOWN, 2.0)
+        arm.run(1.0)
+        free, sent = IdealArm(UR5, arm.q), len(arm.path)
+        arm.jog(twist, 0.5)
+        free.jog(twist, 0.5)
+        np.testing.assert_allclose(arm.path[sent:], free.path[1:], atol=1e-4)
+        assert arm.driver.held_back_by == ""
+
+
+def test_links_that_are_always_close_slow_nothing():
+    chain = ARMS["panda"].chain()
+    scene = Scene(chain)
+    assert scene.snapshot().model.close_pairs
+    arms = [IdealArm(chain, READY["panda"], checked, **FAST) for checked in (scene, False)]
+    for arm in arms:
+        arm.run(0.8, lambda now, a=arm: a.driver.jog_joints([1, 0, 0, 0, 0, 0, -3], now))
+    np.testing.assert_allclose(arms[0].path, arms[1].path, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["ur5", "panda"])
+def test_a_target_under_a_table_slides_the_tool_over_it_without_rocking(ready, name):
+    chain = ARMS[name].chain()
+    start = chain.pose(READY[name])
+    arm = ready(name, scene_with(chain, [below_tool(0.05, start=start)]))
+    for y in (0.0, 0.2):
+        arm.follow(target := spatial.pose([0, y, -0.12]) @ start, 2.5)
+        assert abs(chain.pose(arm.q) - target)[:2].max() < 1e-3
+        assert 0.004 < arm.driver.scene.closest(arm.q).distance < 0.006
+    assert not chatters(np.array(arm.path), arm.period)
+    assert abs(np.diff(arm.path[-20:], axis=0)).max() < 1e-5
+
+
+def test_the_floor_is_kept_clear_by_default(ready):
+    arm = ready("ur5", None)
+    arm.jog(DOWN, 3.0)
+    assert 0.004 < UR5.pose(arm.q)[2, 3] < 0.007 and "'floor'" in arm.driver.held_back_by
+
+
+def test_padding_adds_to_the_distance(ready):
+    arm = ready("ur5", scene_with(UR5, [below_tool(0.1)], padding=0.03))
+    arm.jog(DOWN, 2.0)
+    assert -height(arm) == pytest.approx(0.1 - 0.035, abs=2e-3)
+
+
+@pytest.mark.parametrize("depth", [0.0, 0.003])
+def test_a_part_that_is_picked_off_a_table_lifts_and_does_not_sink(ready, depth):
+    scene = scene_with(UR5, [below_tool(0.06 - depth)])
+    scene.add_box("part", [0.05, 0.05, 0.05], spatial.pose(START[:3, 3] - [0, 0, 0.035]))
+    scene.attach("part", "tool0", READY["ur5"])
+    arm = ready("ur5", scene)
+    for _ in range(5):
+        arm.jog(DOWN, 0.3)
+        assert arm.driver.held_back_by == "'part' near 'object 0'"
+        arm.run(0.8)
+    assert height(arm) > -1e-4
+    arm.jog(-DOWN, 0.5)
+    assert height(arm) > 0.09
+    arm.jog(DOWN, 2.0)
+    assert 0.004 < scene.closest(arm.q).distance < 0.006
+
+
+@pytest.mark.parametrize("threaded", [False, True])
+def test_an_object_that_appears_is_halted_at_and_one_that_goes_lets_go(ready, threaded):
+    scene = Scene(UR5)
+    arm = ready("ur5", scene)
+    if threaded:
+        arm.driver = Driver(UR5, arm.driver.settings, ThreadPoolExecutor(1), scene=scene)
+        arm.run(0.2)
+    arm.jog(0.1 * DOWN, 0.2)
+    scene.add_box("table", *below_tool(0.1)[1:])
+    for k in range(150):  # and the scene changes at every step
+        scene.add_sphere(f"ball {k % 3}", 0.01, spatial.pose([2, 0, 1 + k]))
+        arm.jog(0.1 * DOWN, 0.01)
+        while threaded and arm.driver._guard._next and not arm.driver._guard._next.done():
+            pass
+    assert -height(arm) == pytest.approx(0.095, abs=1e-3)
+    scene.remove("table")
+    arm.jog(0.1 * DOWN, 1.0)
+    assert -height(arm) > 0.1
+
+
+def test_an_object_that_closes_in_does_not_push_the_arm(ready):
+    scene = scene_with(UR5, [table := below_tool(0.02)])
+    arm, target = ready("ur5", scene), spatial.pose([0, 0, -0.05]) @ START
+    arm.follow(target, 1.5)
+    held = arm.q
+    for rise in np.linspace(0, 0.01, 50):
+        scene.move("object 0", spatial.pose([0, 0, rise]) @ table[2])
+        arm.follow(target, 0.02)
+    assert abs(UR5.pose(arm.q) - UR5.pose(held)).max() < 1e-3
+    arm.follow(spatial.pose([0, 0, 0.05]) @ START, 1.5)
+    assert not scene.collides(arm.q) and height(arm) > 0.049

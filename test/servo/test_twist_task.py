@@ -1,0 +1,63 @@
+"""A jog keeps its direction."""
+
+import numpy as np
+import pytest
+
+from support import streams
+from support.driving import passed_by_positions
+from support.random_streams import chatters
+from support.robots import ARMS
+from support.streams import FAST, IdealArm
+from twist_tools import InvalidInputError
+
+
+@pytest.mark.parametrize("axes", [(False, True), (True, False)])
+def test_the_two_parts_may_have_different_axes(ready, axes):
+    arm, oracle = ready("ur5"), ARMS["ur5"].oracle()
+    twist = np.array([0.03, -0.02, 0.04, 0.2, 0.1, -0.3])
+    arm.jog(twist, 1.0, in_tool_axes=axes)
+    v = (arm.path[-1] - arm.path[-3]) / (2 * arm.period)
+    frames = ["LOCAL" if in_tool else "LOCAL_WORLD_ALIGNED" for in_tool in axes]
+    linear, angular = (oracle.jacobian(arm.path[-2], frame) @ v for frame in frames)
+    np.testing.assert_allclose([*linear[:3], *angular[3:]], twist, atol=1e-3)
+
+
+@pytest.mark.parametrize("limits", [{}, FAST], ids=["default", "fast"])
+@pytest.mark.parametrize("name", ["ur5", "demo", "panda", "xarm7", "so101", "tiago"])
+def test_from_a_singular_start_it_keeps_its_line_or_stays(name, limits):
+    chain, travels = ARMS[name].chain(), []
+    for twist in np.vstack([np.eye(6), -np.eye(6)]):
+        arm = IdealArm(chain, np.clip(np.zeros(chain.dof), chain.lower, chain.upper), **limits)
+        arm.jog(twist, 2.0)
+        shifts, path = streams.shifts(name, arm.path), np.array(arm.path)
+        assert abs(shifts * (twist[:3] == 0)).max() < 1e-3
+        assert not chatters(path, arm.period)
+        assert not passed_by_positions(chain, arm.driver.settings, path)
+        travels.append(shifts[-1] @ twist[:3])
+    assert max(travels) > 0.1
+
+
+def test_a_change_of_direction_turns_the_tool_no_more_than_either_does(ready):
+    arm = ready("ur5", **FAST)
+    for way in ([0.4, 0, 0], [0, 0.5, 0], [-0.5, -0.5, 0], [0, 0, 0]):
+        arm.jog([*way, 0, 0, 0], 0.4)
+    poses = arm.chain.pose(np.array(arm.path))
+    assert abs(poses - poses[0])[:, :3, :3].max() < 1e-3 and np.ptp(poses[:, 2, 3]) < 3e-4
+
+
+def test_five_joints_do_not_spin_the_tool_to_gain_a_little(ready):
+    arm = ready("so101")
+    arm.jog([0.2, 0, 0, 0, 0, 0], 8.0)
+    assert abs(arm.q[4]) < 0.02 and abs(arm.path[-1] - arm.path[-2]).max() < 1e-4
+
+
+def test_bad_twists_are_named_and_move_nothing(ready):
+    driver = ready("ur5").driver
+    for twist, options, words in [
+        (np.ones((2, 6)), {}, "twist"),
+        (np.ones(6), {"pivot": []}, "pivot"),
+        (np.ones(6), {"in_tool_axes": (True, True, True)}, "in_tool_axes"),
+    ]:
+        with pytest.raises(InvalidInputError, match=words):
+            driver.jog(twist, 0.0, **options)
+    assert driver.state == "idle"

@@ -1,0 +1,150 @@
+"""Random streams aimed through obstacles, the arm itself, its limits and its singularities."""
+
+from functools import cache
+
+import numpy as np
+
+from support.collisions import CoalScene, clutter, scene_with
+from support.driving import passed_by_positions
+from support.robots import ARMS
+from support.streams import FAST, IdealArm
+from twist_tools import spatial
+
+LIMITS = {
+    "default": {},
+    "fast": FAST,
+    "fastest": {
+        "max_linear_speed": 5.0,
+        "max_angular_speed": 10.0,
+        "max_joint_speed": 10.0,
+        "max_joint_acceleration": 50.0,
+        "max_joint_jerk": 5000.0,
+    },
+    "fast, with weak brakes": {**FAST, "max_joint_acceleration": 2.0, "max_joint_jerk": 30.0},
+}
+KINDS = ("pose", "twist", "joints")
+
+
+@cache
+def cluttered(name):
+    chain = ARMS[name].chain()
+    objects = clutter(chain, 20)
+    scene = scene_with(chain, objects)
+    return scene, CoalScene(ARMS[name].urdf, scene, objects), objects
+
+
+def swings(values, height):
+    """Return the most times that a column turns back by more than a height."""
+    count = np.zeros(values.shape[1], int)
+    extreme, sense = values[0].copy(), np.zeros(values.shape[1])
+    for row in values:
+        change = row - extreme
+        turns = (abs(change) > height) & (change * sense <= 0)
+        count += turns & (sense != 0)
+        sense = np.where(turns, np.sign(change), sense)
+        extreme = np.where(turns | (change * sense > 0), row, extreme)
+    return count.max()
+
+
+def chatters(path, period):
+    """Tell whether a joint's velocity turns back six times in half a second.
+
+    A turn counts from 0.02 rad/s, and from a quarter of the fastest joint's speed in that time.
+    """
+    velocities, span = np.diff(path, axis=0) / period, round(0.5 / period)
+    if swings(velocities, 0.02) < 6:
+        return False
+    starts = range(0, len(velocities) - span + 1, span // 5)
+    windows = (velocities[k : k + span] for k in starts)
+    return any(swings(v, max(0.02, 0.25 * abs(v).max())) >= 6 for v in windows)
+
+
+class RandomStream:
+    """One command that is held for three seconds, and then one that leads back."""
+
+    def __init__(self, name, seed):
+        random = np.random.default_rng(seed)
+        self.scene, self.coal, objects = cluttered(name)
+        self.chain = chain = self.scene.chain
+        self.oracle = ARMS[name].oracle()
+        starts = chain.random_configurations(200, seed)
+        q = starts[~self.scene.collides(starts)][0]
+        self.kind, self.limits = KINDS[seed % 3], list(LIMITS)[seed // 3 % 4]
+        self.arm = arm = IdealArm(chain, q, self.scene, **LIMITS[self.limits])
+        tip = chain.pose(q)[:3, 3]
+        aims = [
+            objects[random.integers(len(objects))][2][:3, 3],
+            chain.reach.tip.centre,
+            tip + 2 * chain.reach.size * random.normal(size=3),
+        ]
+        way = aims[random.integers(3)] - tip
+        turn = random.normal(size=3) * random.integers(2)
+        self.twist = 5 * np.append(way / np.linalg.norm(way), turn)
+        self.rates = 5 * random.normal(size=chain.dof)
+        if self.kind == "pose":
+            target = spatial.pose(1.2 * way) @ chain.pose(q) @ spatial.exp6([0, 0, 0, *turn])
+            arm.follow(target, 3.0)
+        else:
+            self._jog(1.0, 3.0)
+        self.held_back_by, self.out = arm.driver.held_back_by, np.array(arm.path)
+        self.backs_out = self._back_out()
+        arm.run(10.0 if self.limits.endswith("brakes") else 1.5, until_idle=True)
+
+    def _jog(self, sign, seconds):
+        if self.kind == "twist":
+            self.arm.jog(sign * self.twist, seconds)
+        else:
+            self.arm.run(seconds, lambda now: self.arm.driver.jog_joints(sign * self.rates, now))
+
+    def _back_out(self):
+        """Tell whether it goes back by 1 cm or 0.02 rad, or else by half of its way out."""
+        arm, end = self.arm, self.arm.q
+        away = self._distances(self.out, end)
+        if away.max() < 1e-3:  # it has not gone anywhere
+            return True
+        earlier = self.out[np.flatnonzero(away >= min(0.1, away.max()))[-1]]
+        before, sent = self._distances([end], earlier)[0], len(arm.path)
+        for _ in range(30):
+            if self.kind == "pose":
+                arm.follow(self.chain.pose(earlier), 0.1)
+            else:
+                self._jog(-1.0, 0.1)
+            if before - self._distances(arm.path[sent:], earlier).min() >= min(0.02, before / 2):
+                return True
+        return False
+
+    def _distances(self, path, q):
+        """Return distances between the joints, or the tool's poses with 0.5 m as a radian."""
+        if self.kind == "joints":
+            return np.linalg.norm(np.subtract(path, q), axis=1)
+        poses, pose = self.chain.pose(np.array(path)), self.chain.pose(q)
+        turns = np.linalg.norm(spatial.log6(spatial.inverse(pose) @ poses)[:, 3:], axis=1)
+        shifts = np.linalg.norm((poses - pose)[:, :3, 3], axis=1)
+        return 2 * shifts + turns * (self.chain.dof >= 6)
+
+    def off_line(self):
+        """Return how far a jog without a turn has left its line, on the way out."""
+        if self.kind != "twist" or self.twist[3:].any():
+            return 0.0
+        points = np.array([self.oracle.pose(q)[:3, 3] for q in self.out])
+        across = np.cross(points - points[0], self.twist[:3] / np.linalg.norm(self.twist[:3]))
+        return np.linalg.norm(across, axis=1).max()
+
+    def collides(self):
+        """Ask coal at each command that has moved a joint by 0.1 mrad."""
+        asked = np.inf
+        for q in self.arm.path:
+            if abs(q - asked).max() > 1e-4 and self.coal.collides(asked := q):
+                return True
+        return False
+
+    def faults(self):
+        arm = self.arm
+        found = {
+            "collision": self.collides(),
+            "limit": passed_by_positions(self.chain, arm.driver.settings, np.array(arm.path)),
+            "chatter": chatters(self.out, arm.period),
+            "stuck": not self.backs_out,
+            "strays": self.off_line() >= 1e-3,
+        }
+        return [fault for fault, is_found in found.items() if is_found]

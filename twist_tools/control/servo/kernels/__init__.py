@@ -1,0 +1,1 @@
+"""The servo's parts, which are compiled into servo.py."""

@@ -1,0 +1,89 @@
+"""Two bodies that are near each other, and the points at which they are.
+
+The nearest points jump where a face lies on a face, or a body in a corner. So the last few are kept
+as a persistent contact manifold (Gregorius, "Robust contact creation for physics simulations",
+2015), and a body that rests on another does not rock.
+"""
+
+from typing import Any
+
+import cython
+
+from twist_tools.collision.kernels.parts import PlacementPointer, ScenePointer
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_between, se3_inverse
+from twist_tools.spatial.kernels.vectors import (
+    Vec3,
+    mat_apply_transposed,
+    vec_add_scaled,
+    vec_cross,
+    vec_dot,
+    vec_norm,
+    vec_scale,
+    vec_sub,
+)
+
+MAX_CONTACTS = cython.declare(cython.int, 4)
+SAME_CONTACT = cython.declare(cython.double, 0.003)  # m within which a point replaces another
+SLID_APART = cython.declare(cython.double, 0.02)  # m across the normal, at which one is dropped
+STALE = cython.declare(cython.double, 1e-4)  # m nearer than the nearest points, likewise
+
+# A point in each part's own frame, and the normal from the other part, in that one's frame.
+Contact: Any = cython.struct(on_part=Vec3, on_other=Vec3, normal=Vec3, distance=cython.double)
+Manifold: Any = cython.struct(count=cython.int, contacts=Contact[4])
+ManifoldPointer: Any = cython.typedef(cython.pointer(Manifold))
+
+
+@kernel
+def update_manifold(
+    manifold: ManifoldPointer, T_part: SE3, T_other: SE3, on_part: Vec3, on_other: Vec3
+) -> cython.void:
+    """Take the nearest points, in the base frame. They go last, and the oldest gives way."""
+    offset = mat_apply_transposed(T_other.R, vec_sub(on_part, on_other))
+    nearest = vec_norm(offset)
+    new = Contact(
+        se3_apply(se3_inverse(T_part), on_part),
+        se3_apply(se3_inverse(T_other), on_other),
+        vec_scale(1.0 / nearest, offset),
+        nearest,
+    )
+    T_other_part = se3_between(T_other, T_part)
+    kept: cython.int = 0
+    for k in range(manifold.count):
+        old = manifold.contacts[k]
+        offset = vec_sub(se3_apply(T_other_part, old.on_part), old.on_other)
+        height = vec_dot(offset, old.normal)
+        if (
+            height > nearest - STALE
+            and vec_norm(vec_add_scaled(offset, -height, old.normal)) < SLID_APART
+            and (
+                vec_norm(vec_sub(old.on_part, new.on_part)) > SAME_CONTACT
+                or vec_dot(old.normal, new.normal) < 0.98
+            )
+        ):
+            old.distance = max(height, nearest)
+            manifold.contacts[kept] = old
+            kept += 1
+    if kept == MAX_CONTACTS:
+        kept -= 1
+        for k in range(kept):
+            manifold.contacts[k] = manifold.contacts[k + 1]
+    manifold.contacts[kept], manifold.count = new, kept + 1
+
+
+@kernel
+def add_point_rates(
+    scene: ScenePointer,
+    placement: PlacementPointer,
+    part: cython.int,
+    point: Vec3,
+    direction: Vec3,
+    rates: cython.p_double,
+) -> cython.void:
+    """Add how fast each joint's unit rate moves a point of a part along a direction."""
+    i: cython.int = scene.parts[part].frame
+    while i:
+        frame, T = cython.address(scene.tree.frames[i]), cython.address(placement.frames[i])
+        velocity = T.R.z if frame.prismatic else vec_cross(T.R.z, vec_sub(point, T.t))
+        rates[frame.variable] += frame.multiplier * vec_dot(direction, velocity)
+        i = frame.parent

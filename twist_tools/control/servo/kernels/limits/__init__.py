@@ -1,0 +1,1 @@
+"""Rows of the programme's inequalities."""

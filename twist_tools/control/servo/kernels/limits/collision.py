@@ -1,0 +1,200 @@
+"""The distance between bodies."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.math import INFINITY
+
+from twist_tools.collision.backing_out import parting
+from twist_tools.collision.kernels.parts import Check, place_parts, placed_part
+from twist_tools.control.servo.kernels.contacts import add_point_rates
+from twist_tools.control.servo.kernels.programme import (
+    COLLISION,
+    NOTHING,
+    Cause,
+    ProgrammePointer,
+    add_row,
+)
+from twist_tools.control.servo.kernels.state import StatePointer
+from twist_tools.control.servo.kernels.surroundings import (
+    Surroundings,
+    WatchedPair,
+    WatchedPairPointer,
+)
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.poses import se3_apply
+from twist_tools.spatial.kernels.vectors import Vec3, mat_apply, vec_scale, vec_zero
+
+MAX_WATCHED = cython.declare(cython.int, 64)
+IDLE_STEPS = cython.declare(cython.int, 25)  # after which a pair that has room is watched no more
+CLOSE_MARGIN = cython.declare(cython.double, 2e-4)  # m, between links that are always close
+LEAST_ROOM = cython.declare(cython.double, 1e-4)  # m; bodies that have less are shifted apart
+PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is taken back
+
+# Shares of what a pair keeps: below which it is pushed back, which the way ahead must keep, and
+# which every stop is proved to keep.
+PUSH_SHARE = cython.declare(cython.double, 0.9)
+AHEAD_SHARE = cython.declare(cython.double, 0.6)
+PROVED_SHARE = cython.declare(cython.double, 0.4)
+
+
+@cython.final
+@cython.cclass
+class CollisionLimit:
+    """ḋ = nᵀ (J_a − J_b) q̇ ≥ −(d − margin) / horizon, at each contact of each watched pair.
+
+    This is the velocity damper of Faverjon and Tournassoud (1987). A pair is watched only once the
+    way ahead comes within its margin, so bodies that merely stay close slow nothing.
+    The rows are linear and the bodies are not, so the sweeps here have the last word.
+    """
+
+    view: Surroundings
+    margin: cython.double
+    pairs: WatchedPair[64]
+    count: cython.int
+    cause: Cause  # of the last sweep that was not clear
+
+    def __init__(self, snapshot: Any, margin: float) -> None:
+        self.view, self.margin = Surroundings(snapshot), margin
+
+    @cython.cfunc
+    def use_scene(self, snapshot: Any, state: StatePointer) -> cython.int:
+        """Go on in a changed scene, with what is known of the pairs that are still in it."""
+        indices = self.view.snapshot.indices_in(snapshot)
+        self.view = Surroundings(snapshot)
+        self.place(state)
+        count, self.count = self.count, 0
+        for k in range(count):
+            pair = cython.address(self.pairs[self.count])
+            pair[0] = self.pairs[k]
+            pair.check = Check(indices[pair.check.part], indices[pair.check.other])
+            if snapshot.is_checked(pair.check.part, pair.check.other):
+                self.settle(pair, state)
+                self.count += 1
+        self.view.leave_out(self.pairs, self.count)
+        return 0
+
+    @kernel
+    def place(self, state: StatePointer) -> cython.void:
+        place_parts(cython.address(self.view.scene), state.q, cython.address(self.view.placement))
+
+    @cython.cfunc
+    def settle(self, pair: WatchedPairPointer, state: StatePointer) -> cython.int:
+        """Accept a pair as it is now. It is never pushed out of where it was found."""
+        pair.clearance = INFINITY
+        self.view.measure(pair)
+        if pair.clearance < LEAST_ROOM:
+            q = np.array([state.q[i] for i in range(state.joints.dof)])
+            depth, direction = parting(self.view.snapshot, pair.check.part, pair.check.other, q)
+            if depth < INFINITY:
+                pair.depth = depth + 3.0 * LEAST_ROOM
+                pair.direction = Vec3(direction[0], direction[1], direction[2])
+                pair.clearance, pair.floor, pair.manifold.count = INFINITY, pair.margin, 0
+                self.view.measure(pair)
+        if pair.clearance < PUSH_SHARE * pair.floor:
+            pair.floor = max(0.0, pair.clearance)
+        return 0
+
+    @cython.cfunc
+    def update(self, state: StatePointer, is_at_rest: cython.bint) -> cython.int:
+        """Measure the watched pairs, and let go of those that have long had room."""
+        if self.count:
+            self.place(state)
+        kept: cython.int = 0
+        for k in range(self.count):
+            pair = cython.address(self.pairs[k])
+            self.view.measure(pair)
+            if pair.clearance < 0.0 and is_at_rest:  # an object has been put in the arm's way
+                self.settle(pair, state)
+            if pair.depth and pair.least > PARTED_ROOM:
+                back = min(pair.depth, pair.least - PARTED_ROOM)
+                pair.depth, pair.clearance = pair.depth - back, pair.clearance - back
+                pair.least -= back
+            pair.floor = max(pair.floor, min(pair.margin, 0.8 * pair.least))
+            pair.idle += 1
+            if pair.idle < IDLE_STEPS or pair.depth or pair.least < 1.25 * pair.margin:
+                self.pairs[kept] = pair[0]
+                kept += 1
+        if kept < self.count:
+            self.count = kept
+            self.view.leave_out(self.pairs, kept)
+        return 0
+
+    @cython.cfunc
+    def watch_ahead(
+        self, state: StatePointer, start: cython.p_double, end: cython.p_double
+    ) -> cython.bint:
+        """Watch another pair that comes within its margin on a segment. Tell whether one does."""
+        contact = self.view.unwatched_contact(start, end, self.margin, CLOSE_MARGIN)
+        if contact.t < 0.0:
+            return False
+        if self.count < MAX_WATCHED:
+            pair = cython.address(self.pairs[self.count])
+            pair.check = Check(contact.part, contact.other)
+            pair.margin = CLOSE_MARGIN if self.view.is_close(pair.check) else self.margin
+            pair.floor, pair.depth, pair.direction = pair.margin, 0.0, vec_zero()
+            pair.idle = pair.manifold.count = 0
+            self.place(state)
+            self.settle(pair, state)
+            self.count += 1
+            self.view.leave_out(self.pairs, self.count)
+        return True
+
+    @kernel
+    def add_to(self, programme: ProgrammePointer, state: StatePointer) -> cython.void:
+        scene, placement = cython.address(self.view.scene), cython.address(self.view.placement)
+        for k in range(self.count):
+            pair = cython.address(self.pairs[k])
+            part, other = pair.check.part, pair.check.other
+            for j in range(pair.manifold.count):
+                contact = pair.manifold.contacts[j]
+                further = (
+                    contact.distance - pair.manifold.contacts[pair.manifold.count - 1].distance
+                )
+                clearance = pair.clearance + further
+                room = max(clearance - pair.floor, min(clearance - PUSH_SHARE * pair.floor, 0.0))
+                a = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
+                point = se3_apply(placed_part(scene, placement, part).T, contact.on_part)
+                normal = mat_apply(placed_part(scene, placement, other).T.R, contact.normal)
+                for i in range(programme.n):
+                    a[i] = 0.0
+                add_point_rates(scene, placement, part, point, vec_scale(-1.0, normal), a)
+                add_point_rates(scene, placement, other, point, normal, a)
+                for i in range(programme.n):
+                    a[i] *= state.joints.unit[i]
+
+    @kernel
+    def note_binding(self, cause: Cause) -> cython.void:
+        for k in range(self.count):
+            check = self.pairs[k].check
+            if check.part == cause.first and check.other == cause.second:
+                self.pairs[k].idle = 0
+
+    @kernel
+    def watched_share(
+        self, start: cython.p_double, end: cython.p_double, share: float, exact: cython.bint
+    ) -> float:
+        """Return how much of a segment the watched pairs pass with a share of their floors."""
+        free, self.cause = 1.0, Cause(NOTHING, 0, 0)
+        for k in range(self.count):
+            pair = cython.address(self.pairs[k])
+            margin = max(0.0, min(share * pair.floor, PUSH_SHARE * pair.least))
+            own = self.view.free_share(pair, start, end, margin, exact)
+            if own < free:
+                free, pair.idle = own, 0
+                self.cause = Cause(COLLISION, pair.check.part, pair.check.other)
+        return free
+
+    @kernel
+    def free_ahead(self, start: cython.p_double, end: cython.p_double) -> float:
+        return self.watched_share(start, end, AHEAD_SHARE, True)
+
+    @kernel
+    def proves(self, start: cython.p_double, end: cython.p_double) -> cython.bint:
+        """Tell whether all pairs are clear along a whole segment."""
+        if self.watched_share(start, end, PROVED_SHARE, False) < 1.0:
+            return False
+        contact = self.view.unwatched_contact(start, end, PROVED_SHARE * self.margin, 0.0)
+        self.cause = Cause(COLLISION, contact.part, contact.other)
+        return contact.t < 0.0

@@ -1,0 +1,74 @@
+"""What the tasks and the limits know of the arm in one step."""
+
+from typing import Any
+
+import cython
+from cython.cimports.libc.math import fabs
+
+from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
+from twist_tools.planning.kernels.clik import unitless_column
+from twist_tools.planning.kernels.limits import Joints
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.motion import Vec6, twist_shift
+from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_identity
+from twist_tools.spatial.kernels.vectors import (
+    Vec3,
+    mat_apply,
+    vec_add_scaled,
+    vec_dot,
+    vec_scale,
+    vec_zero,
+)
+
+# The point of the tool that a task moves, and the axis about which the tool may spin (or zero),
+# both in the tool's frame. `rank` counts the directions that the task holds: 3, 5 or 6.
+TaskSpace: Any = cython.struct(point=Vec3, spin_axis=Vec3, rank=cython.int)
+
+# - `q`: the positions half way to the next control point. `x`: the present rates, unitless.
+# - `J`: the unitless Jacobian of `space` at q, in the base's axes.
+# - `horizon`: the time (s) in which no distance to a limit may be used up at the present rate.
+ServoState: Any = cython.struct(
+    joints=Joints,
+    q=JointArray,
+    x=JointArray,
+    space=TaskSpace,
+    T_base_tip=SE3,
+    J=ColumnArray,
+    horizon=cython.double,
+)
+StatePointer: Any = cython.typedef(cython.pointer(ServoState))
+
+
+@kernel
+def held_part(space: TaskSpace, T_base_tip: SE3, twist: Vec6) -> Vec6:
+    """Return a twist in the base's axes, less the turns that are free."""
+    if space.rank == 3:
+        twist.angular = vec_zero()
+    elif space.rank == 5:
+        axis = mat_apply(T_base_tip.R, space.spin_axis)
+        twist.angular = vec_add_scaled(twist.angular, -vec_dot(axis, twist.angular), axis)
+    return twist
+
+
+@kernel
+def task_jacobian(state: StatePointer, seconds: float, x: cython.p_double, J: Columns) -> SE3:
+    """Write the Jacobian as it is after some seconds at the rates x. Return the pose there."""
+    joints = state.joints
+    q = cython.declare(JointArray)
+    for i in range(joints.dof):
+        q[i] = state.q[i] + seconds * x[i] * joints.unit[i]
+    T_base_tip = arm_forward(joints.arm, q, se3_identity(), J)
+    to_origin = vec_scale(-1.0, se3_apply(T_base_tip, state.space.point))
+    for i in range(joints.dof):
+        column = held_part(state.space, T_base_tip, twist_shift(to_origin, J[i]))
+        J[i] = unitless_column(joints, i, column)
+    return T_base_tip
+
+
+@kernel
+def braking_time(state: StatePointer, x: cython.p_double) -> float:
+    """Return the seconds that the acceleration limits need for a change of the rates by x."""
+    time = 0.0
+    for i in range(state.joints.dof):
+        time = max(time, fabs(x[i]) * state.joints.unit[i] / state.joints.acceleration[i])
+    return time

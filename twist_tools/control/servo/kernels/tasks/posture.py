@@ -1,0 +1,70 @@
+"""What the arm does with the motions that leave the tool where it is."""
+
+import cython
+from cython.cimports.libc.math import sqrt
+
+from twist_tools.control.servo.kernels.limits.singularity import SINGULAR_HALT, is_lost
+from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_cost, rates_dot
+from twist_tools.control.servo.kernels.state import StatePointer
+from twist_tools.control.servo.kernels.svd import DecompositionPointer
+from twist_tools.kinematics.kernels.arm import JointArray
+from twist_tools.kinematics.kernels.damped import six_dot
+from twist_tools.planning.kernels.clik import limit_aversion
+from twist_tools.planning.kernels.limits import columns_apply
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.motion import Vec6
+
+POSTURE_WEIGHT = cython.declare(cython.double, 0.007)  # s; a task's own weight is 1 / its speed
+AVOIDANCE = cython.declare(cython.double, 2.0)  # rad of self-motion a unit of the tool's, at most
+TILT = cython.declare(cython.double, 0.02)  # likewise, to break the symmetry of a straight arm
+LEAST_GAIN = cython.declare(cython.double, 0.02)  # of a jog, for a radian of self-motion
+
+
+@cython.final
+@cython.cclass
+class PostureTask:
+    """The cost ½ Σ wₖ (vₖᵀ (x − z))², over the right singular vectors whose σₖ is near zero.
+
+    z leads away from the joints' limits (Liégeois, 1977), and only while the tool moves. As no
+    other direction is damped, the tool's own task stays exact. That is numerical filtering
+    (Maciejewski and Klein, 1988).
+    """
+
+    z: JointArray
+    friction: cython.double  # what the last self-motion adds to the weights
+
+    @kernel
+    def add_to(
+        self, programme: ProgrammePointer, state: StatePointer, svd: DecompositionPointer, V: Vec6
+    ) -> cython.void:
+        n = programme.n
+        lost: cython.int = 0
+        for k in range(n):
+            lost += is_lost(svd.values[k])
+        is_singular: cython.bint = lost > max(0, n - state.space.rank)
+        twist = columns_apply(state.J, n, state.x)
+        effort = AVOIDANCE * sqrt(min(six_dot(twist, twist), six_dot(V, V)))
+        tilt = TILT * sqrt(six_dot(V, V)) if is_singular else 0.0
+        for i in range(n):
+            self.z[i] = effort * limit_aversion(state.joints, i, state.q[i]) + tilt * (i % 3 - 1)
+            self.z[i] *= six_dot(state.J[i], state.J[i]) > 1e-12
+        for k in range(n):
+            weakness = 1.0 - svd.values[k] / (2.0 * SINGULAR_HALT)
+            if weakness > 0.0:
+                weight = POSTURE_WEIGHT * weakness * weakness
+                if is_lost(svd.values[k]) and not is_singular:
+                    weight += self.friction
+                v = cython.address(svd.V[k * n])
+                add_cost(programme, weight, v, rates_dot(n, v, self.z))
+
+    @kernel
+    def note_rates(
+        self, n: cython.int, svd: DecompositionPointer, x: cython.p_double
+    ) -> cython.void:
+        """Make self-motion cost its length, so that it ends where it gains the tool too little."""
+        square = 0.0
+        for k in range(n):
+            v = cython.address(svd.V[k * n])
+            rate = rates_dot(n, v, x) - rates_dot(n, v, self.z)
+            square += rate * rate * is_lost(svd.values[k])
+        self.friction = LEAST_GAIN / (sqrt(square) + 1e-3)
