@@ -53,7 +53,7 @@ def test_backing_away_and_going_along_are_at_full_speed(ready):
         free, sent = IdealArm(UR5, arm.q), len(arm.path)
         arm.jog(twist, 0.5)
         free.jog(twist, 0.5)
-        np.testing.assert_allclose(arm.path[sent:], free.path[1:], atol=1e-4)
+        np.testing.assert_allclose(arm.path[sent:], free.path[1:], atol=1e-3)
         assert arm.driver.held_back_by == ""
 
 

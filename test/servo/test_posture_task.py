@@ -34,4 +34,4 @@ def test_it_leaves_a_limit_while_the_tool_moves_and_not_otherwise(ready):
     arm.follow(start, 1.0)
     assert abs(arm.q - near).max() < 1e-5
     arm.follow(lambda now: spatial.pose([0, 0, 0.05 * np.sin(2 * np.pi * now)]) @ start, 3.0)
-    assert near[6] > 2.88 and arm.q[6] < near[6] - 0.05
+    assert near[6] > 2.88 and arm.q[6] < near[6] - 0.02

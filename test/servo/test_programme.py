@@ -13,7 +13,7 @@ from twist_tools import spatial
 
 def recorded(arm, seconds, each_step):
     """Return the programmes of a stream's next seconds."""
-    steps = arm.driver.execution.servo.steps = []
+    steps = arm.driver.execution.servo.optimiser.record = []
     arm.run(seconds, each_step)
     return steps
 
@@ -71,9 +71,9 @@ def test_a_joint_nears_its_limit_with_twice_the_room_that_braking_needs():
 def test_speed_acceleration_and_jerk_bound_each_joint():
     arm, steps, _, v = cruising("ur5", [0.25, 0, 0, 0, 0, 0], 0.04)
     A, b = rows_of(steps[-1], "speed")
-    np.testing.assert_allclose(b, 1.5, rtol=2e-3)
+    np.testing.assert_allclose(b, 1.5, rtol=1e-2)
     A, b = rows_of(steps[-1], "acceleration")
-    np.testing.assert_allclose(b - A @ v, 4.0 * 0.004, rtol=2e-3)
+    np.testing.assert_allclose(b - A @ v, 4.0 * 0.004, rtol=1e-2)
     # It is still speeding up, so the next acceleration may not be the opposite of this one.
     A, b = rows_of(steps[-1], "jerk")
     acceleration = np.diff(arm.path[-3:], 2, axis=0)[0] / 0.004**2

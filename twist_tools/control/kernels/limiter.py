@@ -41,9 +41,11 @@ Smoothing: Any = cython.struct(
 def smoothing_in(setpoint: Any) -> Smoothing:
     """Return a view of a `Setpoint`, which must outlive it."""
     window: cython.int = setpoint.stream_window
-    swing: float = 2.0 * window / setpoint.limits.window
-    coast = window * KNOT_STEP if swing < 2.0 else 0.0
-    return Smoothing(window, numbers_in(setpoint.past_change), swing, coast)
+    past_change = numbers_in(setpoint.past_change)
+    if window == setpoint.limits.window:
+        return Smoothing(window, past_change, 2.0, 0.0)
+    swing: float = 1.995 * window / setpoint.limits.window  # a little is for a message's thinning
+    return Smoothing(window, past_change, swing, window * KNOT_STEP)
 
 
 @kernel

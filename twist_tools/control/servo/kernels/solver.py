@@ -20,8 +20,10 @@ from twist_tools.control.servo.kernels.programme import (
     row_coefficients,
     row_value,
 )
-from twist_tools.kinematics.kernels.arm import JointArray, JointIntegers
+from twist_tools.kinematics.kernels.arm import Columns, JointArray, JointIntegers
+from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.motion import Vec6
 
 VIOLATION = cython.declare(cython.double, 1e-9)  # by which a row may be passed
 DEPENDENT = cython.declare(cython.double, 1e-10)  # sine of a row's angle to the active ones' span
@@ -72,6 +74,14 @@ def solve_free(solver: SolverPointer, g: cython.p_double, x: cython.p_double) ->
     rates_scale(solver.n, 1.0, g, x)
     solve_lower(solver, x)
     solve_upper(solver, x)
+
+
+@kernel
+def solve_twist(solver: SolverPointer, WJ: Columns, V: Vec6, x: cython.p_double) -> cython.void:
+    """Write H⁻¹ (W J)ᵀ V: the rates that give a twist if no limit is in the way."""
+    for i in range(solver.n):
+        x[i] = six_dot(WJ[i], V)
+    solve_free(solver, x, x)
 
 
 @kernel

@@ -3,11 +3,13 @@
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import fabs
+from cython.cimports.libc.math import fabs, sqrt
 
+from twist_tools.control.kernels.limiter import Smoothing
 from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
+from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless_column
-from twist_tools.planning.kernels.limits import Joints
+from twist_tools.planning.kernels.limits import Joints, speed_ratio
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, twist_shift
 from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_identity
@@ -20,23 +22,66 @@ from twist_tools.spatial.kernels.vectors import (
     vec_zero,
 )
 
+APPROACH_TIME = cython.declare(cython.double, 0.04)  # s; the time constant of nearing a limit
+URGENT = cython.declare(cython.double, 0.7)  # of the braking time; a stop itself needs half
+CRUISE = cython.declare(cython.double, 0.99)  # of the speed limits
+
 # The point of the tool that a task moves, and the axis about which the tool may spin (or zero),
 # both in the tool's frame. `rank` counts the directions that the task holds: 3, 5 or 6.
 TaskSpace: Any = cython.struct(point=Vec3, spin_axis=Vec3, rank=cython.int)
 
 # - `q`: the positions half way to the next control point. `x`: the present rates, unitless.
 # - `J`: the unitless Jacobian of `space` at q, in the base's axes.
+# - `start`: the last control point. `braking`: the seconds that a stop from x takes.
 # - `horizon`: the time (s) in which no distance to a limit may be used up at the present rate.
 ServoState: Any = cython.struct(
     joints=Joints,
+    smoothing=Smoothing,
+    start=JointArray,
     q=JointArray,
     x=JointArray,
     space=TaskSpace,
     T_base_tip=SE3,
     J=ColumnArray,
+    braking=cython.double,
     horizon=cython.double,
 )
 StatePointer: Any = cython.typedef(cython.pointer(ServoState))
+
+
+@kernel
+def six_norm(twist: Vec6) -> float:
+    return sqrt(six_dot(twist, twist))
+
+
+@kernel
+def horizon_for(state: StatePointer, braking: float) -> float:
+    """Return the horizon that brakes at half the acceleration limits."""
+    return braking + state.smoothing.coast + APPROACH_TIME
+
+
+@kernel
+def urgent_horizon(state: StatePointer, braking: float) -> float:
+    """Return a horizon with less in reserve, which still holds the stop."""
+    return URGENT * braking + state.smoothing.coast + 0.5 * APPROACH_TIME
+
+
+@kernel
+def point_ahead(
+    state: StatePointer, seconds: float, x: cython.p_double, q: cython.p_double
+) -> cython.void:
+    """Write where some seconds at the rates x lead from the last control point."""
+    for i in range(state.joints.dof):
+        q[i] = state.start[i] + seconds * x[i] * state.joints.unit[i]
+
+
+@kernel
+def speed_share(state: StatePointer, x: cython.p_double) -> float:
+    """Return the share of some rates that the speed limits allow."""
+    v = cython.declare(JointArray)
+    for i in range(state.joints.dof):
+        v[i] = x[i] * state.joints.unit[i]
+    return 1.0 / max(1.0, speed_ratio(state.joints, state.q, v) / CRUISE)
 
 
 @kernel

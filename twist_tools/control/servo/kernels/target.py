@@ -16,7 +16,7 @@ feedback, so a velocity counts only as far as the target is ahead of the measure
 from typing import Any
 
 import cython
-from cython.cimports.libc.math import INFINITY, exp
+from cython.cimports.libc.math import INFINITY
 
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
@@ -41,8 +41,9 @@ LONG_SPAN = cython.declare(cython.double, 0.08)
 AGREEMENT = cython.declare(cython.double, 0.2)  # share by which the long may differ from the short
 OVERDUE = cython.declare(cython.double, 1.25)  # periods, and a short span, until it counts as still
 LEAST_LEAD = cython.declare(cython.double, 0.005)  # s ahead of the tool, for all of it to count
-FADE_TIME = cython.declare(cython.double, 0.15)  # s over which that lead is averaged
-SLOW_SHARE = cython.declare(cython.double, 2.5)  # times the recent speed
+LOSS_TIME = cython.declare(cython.double, 0.02)  # s
+REGAIN_TIME = cython.declare(cython.double, 0.06)  # s
+CREEP = cython.declare(cython.double, 0.1)  # m/s or rad/s
 LONGEST_PERIOD = cython.declare(cython.double, 0.14)  # s; samples further apart are all steps
 
 # `delay` is from the sample's stamp to its arrival. Without a stamp, `time` is the arrival.
@@ -52,10 +53,6 @@ TargetSamplePointer: Any = cython.typedef(cython.pointer(TargetSample))
 # A difference quotient: the mean `twist` from the sample of age `start` on, whose middle is
 # `before` seconds before the newest sample. `start` is −1 if the samples do not go back so far.
 Slope: Any = cython.struct(twist=Vec6, before=cython.double, start=cython.Py_ssize_t)
-
-# Running means of a target's velocity times its distance from the tool, and times itself.
-Lead: Any = cython.struct(along=cython.double, square=cython.double)
-LeadPointer: Any = cython.typedef(cython.pointer(Lead))
 
 
 @kernel
@@ -92,17 +89,17 @@ def present_twist(newer: Slope, older: Slope, acceleration: Vec6) -> Vec6:
 
 
 @kernel
-def leading_share(mean: LeadPointer, weight: float, ahead: Vec3, velocity: Vec3) -> float:
-    """Return 1 for a target that is ahead of the tool, lately and now, and 0 for one that is not.
+def next_trust(trust: float, period: float, ahead: Vec3, velocity: Vec3) -> float:
+    """Return the share of a velocity that counts: 1 if the target is ahead of the tool, else 0.
 
-    Where it turns round it is not ahead for a moment, so a slow one is judged by the mean alone.
+    It is quickly lost and slowly regained. A slow target tells little, as where it turns round.
     """
-    along, square = vec_dot(ahead, velocity), vec_dot(velocity, velocity)
-    mean.along += weight * (along - mean.along)
-    mean.square += weight * (square - mean.square)
-    slack = SLOW_SHARE * SLOW_SHARE * mean.square
-    now = (along + LEAST_LEAD * slack) / max(square + slack, 1e-150)
-    return min(max(min(now, mean.along / max(mean.square, 1e-150)) / LEAST_LEAD, 0.0), 1.0)
+    square = vec_dot(velocity, velocity)
+    lead = vec_dot(ahead, velocity) / max(square, 1e-150)
+    change = min(max(lead / LEAST_LEAD, 0.0), 1.0) - trust
+    rate = min(1.0, period / (REGAIN_TIME if change > 0.0 else LOSS_TIME))
+    evidence = square / (square + CREEP * CREEP)
+    return trust + rate * change * evidence * evidence
 
 
 @kernel
@@ -128,7 +125,11 @@ class Target:
     expiry: cython.double
     velocity: Vec6
     acceleration: Vec6
-    leads: Lead[2]  # linear and angular
+    linear_trust: cython.double
+    angular_trust: cython.double
+
+    def __init__(self) -> None:
+        self.linear_trust = self.angular_trust = 1.0
 
     @kernel
     def back(self, age: cython.Py_ssize_t) -> TargetSamplePointer:
@@ -150,11 +151,14 @@ class Target:
         self.time, self.expiry = now, -INFINITY
         self.estimate()
         ahead = way_between(T_base_measured, T_base_target)
-        weight = 1.0 - exp(-self.period / FADE_TIME)
-        linear = leading_share(self.leads, weight, ahead.linear, self.velocity.linear)
-        angular = leading_share(self.leads + 1, weight, ahead.angular, self.velocity.angular)
-        self.velocity = six_weigh(linear, angular, self.velocity)
-        self.acceleration = six_weigh(linear, angular, self.acceleration)
+        self.linear_trust = next_trust(
+            self.linear_trust, self.period, ahead.linear, self.velocity.linear
+        )
+        self.angular_trust = next_trust(
+            self.angular_trust, self.period, ahead.angular, self.velocity.angular
+        )
+        self.velocity = six_weigh(self.linear_trust, self.angular_trust, self.velocity)
+        self.acceleration = six_weigh(self.linear_trust, self.angular_trust, self.acceleration)
 
     @kernel
     def estimate(self) -> cython.void:

@@ -22,12 +22,14 @@ from twist_tools.control.servo.kernels.surroundings import (
     WatchedPair,
     WatchedPairPointer,
 )
+from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import se3_apply
 from twist_tools.spatial.kernels.vectors import Vec3, mat_apply, vec_scale, vec_zero
 
 MAX_WATCHED = cython.declare(cython.int, 64)
 IDLE_STEPS = cython.declare(cython.int, 25)  # after which a pair that has room is watched no more
+CLEARANCE = cython.declare(cython.double, 0.005)  # m
 CLOSE_MARGIN = cython.declare(cython.double, 2e-4)  # m, between links that are always close
 LEAST_ROOM = cython.declare(cython.double, 1e-4)  # m; bodies that have less are shifted apart
 PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is taken back
@@ -55,8 +57,12 @@ class CollisionLimit:
     count: cython.int
     cause: Cause  # of the last sweep that was not clear
 
-    def __init__(self, snapshot: Any, margin: float) -> None:
-        self.view, self.margin = Surroundings(snapshot), margin
+    def __init__(self, snapshot: Any, setpoint: Any) -> None:
+        # The moving average cuts corners by `cut` (rad), on levers of 2.5 arm sizes in all.
+        limits, window = setpoint.limits, setpoint.stream_window * KNOT_STEP
+        cut = (limits.acceleration / limits.unit).max() * (window**2 / 24 + KNOT_STEP**2 / 6)
+        self.margin = max(CLEARANCE, 2.5 * limits.chain.reach.size * cut / PROVED_SHARE)
+        self.view = Surroundings(snapshot)
 
     @cython.cfunc
     def use_scene(self, snapshot: Any, state: StatePointer) -> cython.int:
@@ -168,7 +174,11 @@ class CollisionLimit:
     def note_binding(self, cause: Cause) -> cython.void:
         for k in range(self.count):
             check = self.pairs[k].check
-            if check.part == cause.first and check.other == cause.second:
+            if (
+                cause.limit == COLLISION
+                and check.part == cause.first
+                and check.other == cause.second
+            ):
                 self.pairs[k].idle = 0
 
     @kernel

@@ -2,7 +2,7 @@
 
 import cython
 
-from twist_tools.control.kernels.limiter import Smoothing, largest_swing
+from twist_tools.control.kernels.limiter import largest_swing
 from twist_tools.control.servo.kernels.limits.speed import INSIDE
 from twist_tools.control.servo.kernels.programme import JERK, ProgrammePointer, add_range
 from twist_tools.control.servo.kernels.state import StatePointer
@@ -18,12 +18,10 @@ class JerkLimit:
     keeps it, so it never contradicts the acceleration limit.
     """
 
-    smoothing: Smoothing
-
     @kernel
     def add_to(self, programme: ProgrammePointer, state: StatePointer) -> cython.void:
         joints = state.joints
         for i in range(programme.n):
-            middle = state.x[i] + self.smoothing.past_change[i] / joints.unit[i]
-            swing = INSIDE * largest_swing(joints, self.smoothing, i) / joints.unit[i]
+            middle = state.x[i] + state.smoothing.past_change[i] / joints.unit[i]
+            swing = INSIDE * largest_swing(joints, state.smoothing, i) / joints.unit[i]
             add_range(programme, JERK, i, middle - swing, middle + swing)

@@ -6,7 +6,7 @@ from twist_tools.control.servo.kernels.programme import SPEED, ProgrammePointer,
 from twist_tools.control.servo.kernels.state import StatePointer
 from twist_tools.spatial.kernels.decorator import kernel
 
-INSIDE = cython.declare(cython.double, 0.9999)  # of a limit; the rest is for the solver's rounding
+INSIDE = cython.declare(cython.double, 0.995)  # of a limit; the rest is for rounding
 
 
 @cython.final

@@ -6,13 +6,14 @@ from twist_tools.control.servo.kernels.programme import (
     ProgrammePointer,
     add_twist_cost,
     rates_add_scaled,
-    rates_scale,
 )
+from twist_tools.control.servo.kernels.solver import SolverPointer, solve_twist
 from twist_tools.control.servo.kernels.state import StatePointer, braking_time, held_part
 from twist_tools.control.servo.kernels.target import Target, six_at_most, six_weigh
 from twist_tools.kinematics.kernels.arm import Columns, JointArray
 from twist_tools.kinematics.kernels.pose_error import swing_of
 from twist_tools.planning.kernels.clik import unitless
+from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import so3_log
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
@@ -23,11 +24,16 @@ from twist_tools.spatial.kernels.vectors import (
     mat_transpose,
     vec_norm,
     vec_sub,
+    vec_zero,
 )
 
 CLOSING_TIME = cython.declare(cython.double, 0.06)  # s; the time constant of a small error
 CLOSING_SHARE = cython.declare(cython.double, 0.6)  # of the acceleration limits, to close one
-LEAD = cython.declare(cython.double, 0.015)  # s that the tool is let run ahead of that
+RAMP_TIME = cython.declare(cython.double, 0.036)  # s; that of nearing the desired rates
+
+# The tool trails by half its braking time and half a period, less a lead; by no less than a floor.
+LEAD = cython.declare(cython.double, 0.015)  # s
+LEAST_TRAIL = cython.declare(cython.double, 0.012)  # s
 
 # What a radian counts for, in units of the arm's size, on a full arm and on one that lacks joints.
 TURN_LENGTH = cython.declare(cython.double, 0.07)
@@ -60,6 +66,7 @@ class PoseTask:
     angular_weight: cython.double
     following_time: cython.double  # s to brake from the target's velocity
     closing_time: cython.double  # s to brake from what is added to that
+    shifting_time: cython.double  # likewise, from its linear part alone
 
     def __init__(self) -> None:
         self.target = Target()
@@ -69,17 +76,27 @@ class PoseTask:
         """Set V for a step that reaches the arm at the time `played`."""
         joints, T_base_tip = state.joints, state.T_base_tip
         trail = 0.5 * (self.following_time + self.target.period) - LEAD
-        time = played - max(0.0, trail)
-        velocity, goal = self.target.twist_at(time, now), self.target.pose_at(time, now)
+        time = played - max(LEAST_TRAIL, trail)
+        velocity, goal = (
+            self.target.twist_at(time + RAMP_TIME - KNOT_STEP, now),
+            self.target.pose_at(time, now),
+        )
         velocity = held_part(state.space, T_base_tip, velocity)
-        h = CLOSING_TIME + self.following_time + 0.5 * self.closing_time / CLOSING_SHARE
-        twist = six_add_scaled(velocity, 1.0 / h, self.error(state, goal))
+        shifting = min(self.closing_time, 2.0 * self.shifting_time)
+        closing = six_weigh(
+            self.gain(shifting), self.gain(self.closing_time), self.error(state, goal)
+        )
+        twist = six_add_scaled(velocity, 1.0, closing)
         linear = joints.linear_speed + joints.size * self.blocked_linear
         twist = six_at_most(twist, linear, joints.angular_speed + self.blocked_angular)
         self.velocity, self.twist = unitless(joints, velocity), unitless(joints, twist)
         length = SHORT_TURN_LENGTH if joints.dof < state.space.rank else TURN_LENGTH
         self.linear_weight = 1.0 / (vec_norm(self.twist.linear) + LINEAR_KNEE)
         self.angular_weight = length / (vec_norm(self.twist.angular) + ANGULAR_KNEE)
+
+    @kernel
+    def gain(self, closing_time: float) -> float:
+        return 1.0 / (CLOSING_TIME + self.following_time + 0.5 * closing_time / CLOSING_SHARE)
 
     @kernel
     def error(self, state: StatePointer, goal: SE3) -> Vec6:
@@ -101,18 +118,28 @@ class PoseTask:
         add_twist_cost(programme, state.J, WJ, self.twist)
 
     @kernel
-    def note_rates(
-        self, state: StatePointer, desired: cython.p_double, following: cython.p_double, miss: Vec6
+    def note_solution(
+        self,
+        state: StatePointer,
+        solver: SolverPointer,
+        WJ: Columns,
+        x: cython.p_double,
+        miss: Vec6,
     ) -> cython.void:
-        """Take the solution, and the rates of the target's velocity alone, for the next h."""
-        closing = cython.declare(JointArray)
-        rates_scale(state.joints.dof, 1.0, desired, closing)
-        rates_add_scaled(state.joints.dof, closing, -1.0, following)
+        """Take the desired rates and what they lack of V, for the next step's h.
+
+        Each figure is a running mean, or it and the solution would swing against each other.
+        """
+        rates = cython.declare(JointArray)
+        whole = braking_time(state, x)
+        solve_twist(solver, WJ, self.velocity, rates)
+        following = min(2.0 * whole, braking_time(state, rates))
+        rates_add_scaled(state.joints.dof, rates, -1.0, x)
+        closing = min(whole, braking_time(state, rates))
+        shift = Vec6(vec_sub(self.twist.linear, self.velocity.linear), vec_zero())
+        solve_twist(solver, WJ, shift, rates)
+        self.shifting_time += 0.5 * (braking_time(state, rates) - self.shifting_time)
+        self.closing_time += 0.5 * (closing - self.closing_time)
+        self.following_time += 0.1 * (following - self.following_time)
         self.blocked_linear += 0.1 * (vec_norm(miss.linear) - self.blocked_linear)
         self.blocked_angular += 0.1 * (vec_norm(miss.angular) - self.blocked_angular)
-        whole = braking_time(state, desired)
-        # The mean with the last value keeps h and the solution from swinging against each other.
-        self.closing_time = 0.5 * (self.closing_time + min(whole, braking_time(state, closing)))
-        self.following_time += 0.1 * (
-            min(2.0 * whole, braking_time(state, following)) - self.following_time
-        )

@@ -5,7 +5,7 @@ from cython.cimports.libc.math import sqrt
 
 from twist_tools.control.servo.kernels.limits.singularity import SINGULAR_HALT, is_lost
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_cost, rates_dot
-from twist_tools.control.servo.kernels.state import StatePointer
+from twist_tools.control.servo.kernels.state import StatePointer, six_norm
 from twist_tools.control.servo.kernels.svd import DecompositionPointer
 from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
@@ -17,7 +17,7 @@ from twist_tools.spatial.kernels.motion import Vec6
 POSTURE_WEIGHT = cython.declare(cython.double, 0.007)  # s; a task's own weight is 1 / its speed
 AVOIDANCE = cython.declare(cython.double, 2.0)  # rad of self-motion a unit of the tool's, at most
 TILT = cython.declare(cython.double, 0.02)  # likewise, to break the symmetry of a straight arm
-LEAST_GAIN = cython.declare(cython.double, 0.02)  # of a jog, for a radian of self-motion
+LEAST_GAIN = cython.declare(cython.double, 0.05)  # of a jog, for a radian of self-motion
 
 
 @cython.final
@@ -31,6 +31,7 @@ class PostureTask:
     """
 
     z: JointArray
+    is_weak: cython.bint  # whether the arm is at a singularity, or has halted before one
     friction: cython.double  # what the last self-motion adds to the weights
 
     @kernel
@@ -39,12 +40,15 @@ class PostureTask:
     ) -> cython.void:
         n = programme.n
         lost: cython.int = 0
+        weak: cython.int = 0
         for k in range(n):
             lost += is_lost(svd.values[k])
+            weak += svd.values[k] < 2.0 * SINGULAR_HALT
+        self.is_weak = weak > max(0, n - state.space.rank)
         is_singular: cython.bint = lost > max(0, n - state.space.rank)
         twist = columns_apply(state.J, n, state.x)
-        effort = AVOIDANCE * sqrt(min(six_dot(twist, twist), six_dot(V, V)))
-        tilt = TILT * sqrt(six_dot(V, V)) if is_singular else 0.0
+        effort = AVOIDANCE * min(six_norm(twist), six_norm(V))
+        tilt = TILT * six_norm(V) if is_singular else 0.0
         for i in range(n):
             self.z[i] = effort * limit_aversion(state.joints, i, state.q[i]) + tilt * (i % 3 - 1)
             self.z[i] *= six_dot(state.J[i], state.J[i]) > 1e-12

@@ -1,10 +1,10 @@
 """Jogging the tool."""
 
 import cython
-from cython.cimports.libc.math import fabs, sqrt
+from cython.cimports.libc.math import fabs
 
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_twist_cost
-from twist_tools.control.servo.kernels.state import StatePointer
+from twist_tools.control.servo.kernels.state import StatePointer, six_norm
 from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
@@ -29,7 +29,7 @@ SLOWEST = cython.declare(cython.double, 1e-3)  # 1/s; the weights grow no furthe
 
 @kernel
 def unit_twist(twist: Vec6) -> Vec6:
-    return six_scale(1.0 / max(sqrt(six_dot(twist, twist)), 1e-150), twist)
+    return six_scale(1.0 / max(six_norm(twist), 1e-150), twist)
 
 
 @cython.final
@@ -84,7 +84,7 @@ class TwistTask:
         twist = unitless(state.joints, six_scale(1.0 / max(1.0, excess), twist))
         self.is_short = state.joints.dof < 6
         self.direction = unit_twist(self.held(twist))
-        self.weight = 1.0 / (sqrt(six_dot(twist, twist)) + SLOWEST)
+        self.weight = 1.0 / (six_norm(twist) + SLOWEST)
         self.twist = six_add_scaled(twist, -RETURN_GAIN, self.across(self.strayed))
 
     @kernel

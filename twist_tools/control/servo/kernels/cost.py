@@ -1,0 +1,118 @@
+"""The cost of a step: the stream's task, the posture task, and damping."""
+
+import cython
+
+from twist_tools.control.servo.kernels.optimiser import Optimiser
+from twist_tools.control.servo.kernels.programme import (
+    begin_programme,
+    rates_norm,
+    rates_scale,
+)
+from twist_tools.control.servo.kernels.solver import factorise, solve_twist
+from twist_tools.control.servo.kernels.state import StatePointer, six_norm, task_jacobian
+from twist_tools.control.servo.kernels.svd import Decomposition, decompose, reset_decomposition
+from twist_tools.control.servo.kernels.target import six_weigh
+from twist_tools.control.servo.kernels.tasks.joints import JointTask
+from twist_tools.control.servo.kernels.tasks.pose import PoseTask
+from twist_tools.control.servo.kernels.tasks.posture import PostureTask
+from twist_tools.control.servo.kernels.tasks.twist import TwistTask
+from twist_tools.kinematics.kernels.arm import ColumnArray
+from twist_tools.planning.kernels.limits import columns_apply
+from twist_tools.planning.kernels.spline import KNOT_STEP
+from twist_tools.spatial.kernels.decorator import kernel
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
+
+POSE = cython.declare(cython.int, 0)
+TWIST = cython.declare(cython.int, 1)
+JOINTS = cython.declare(cython.int, 2)
+
+LEAST_DAMPING = cython.declare(cython.double, 1e-6)  # s
+SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that is held back settles
+GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
+
+
+@cython.final
+@cython.cclass
+class Cost:
+    """`task` says which of `pose`, `twist` and `joints` is in use."""
+
+    optimiser: Optimiser
+    task: cython.int
+    pose: PoseTask
+    twist: TwistTask
+    joints: JointTask
+    posture: PostureTask
+    svd: Decomposition
+    WJ: ColumnArray
+    V: Vec6  # the task's twist
+    damping: cython.double
+
+    def __init__(self, optimiser: Optimiser) -> None:
+        self.optimiser, self.pose, self.twist = optimiser, PoseTask(), TwistTask()
+        self.joints, self.posture = JointTask(), PostureTask()
+        reset_decomposition(cython.address(self.svd), optimiser.programme.n)
+
+    @kernel
+    def begin(self, state: StatePointer, now: float, played: float) -> cython.void:
+        """Begin the programme of a step that reaches the arm at the time `played`."""
+        programme = cython.address(self.optimiser.programme)
+        begin_programme(programme, LEAST_DAMPING + self.damping)
+        if self.task == JOINTS:
+            self.joints.add_to(programme, state)
+        elif self.task == POSE:
+            self.pose.aim(state, now, played)
+            self.pose.add_to(programme, state, self.WJ)
+        else:
+            self.twist.aim(state)
+            self.twist.add_to(programme, state, self.WJ)
+        if self.task != JOINTS:
+            self.V = self.pose.twist if self.task == POSE else self.twist.twist
+            decompose(cython.address(self.svd), state.J, programme.n)
+            self.posture.add_to(programme, state, cython.address(self.svd), self.V)
+        factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
+    def bend(self, state: StatePointer, change: cython.p_double) -> cython.void:
+        """Write the change of the rates that keeps a jog's twist, as the Jacobian changes."""
+        n = state.joints.dof
+        rates_scale(n, 0.0, state.x, change)
+        if self.task == TWIST:
+            before = cython.declare(ColumnArray)
+            task_jacobian(state, -KNOT_STEP, state.x, before)
+            lost = self.twist.carried(columns_apply(before, n, state.x))
+            lost = six_add_scaled(lost, -1.0, columns_apply(state.J, n, state.x))
+            solve_twist(cython.address(self.optimiser.solver), self.WJ, lost, change)
+
+    @kernel
+    def note_solution(self, state: StatePointer, x: cython.p_double, share: float) -> cython.void:
+        """Take the solution for a share of the task's twist, and set the next step's damping.
+
+        A force f on the tool curves the cost by about |f|, which a Gauss-Newton step leaves out.
+        The damping stands in for that, as in Levenberg-Marquardt (Sugihara, 2011).
+        """
+        if self.task == JOINTS:
+            return
+        n = state.joints.dof
+        miss = six_add_scaled(six_scale(share, self.V), -1.0, columns_apply(state.J, n, x))
+        blocked = self.blocked_part(state, x, miss)
+        if self.task == POSE:
+            solver = cython.address(self.optimiser.solver)
+            self.pose.note_solution(state, solver, self.WJ, x, blocked)
+            force = six_norm(self.pose.weighted(blocked))
+        else:
+            force = six_norm(self.twist.weighted(blocked))
+            if self.posture.is_weak:
+                force = max(force, six_norm(self.twist.weighted(self.twist.across(miss))))
+            self.twist.note_miss(miss)
+            self.posture.note_rates(n, cython.address(self.svd), x)
+        self.damping += 0.1 * (min(force, GREATEST_FORCE) / SLIDING_RATE - self.damping)
+
+    @kernel
+    def blocked_part(self, state: StatePointer, x: cython.p_double, miss: Vec6) -> Vec6:
+        """Return what limits or missing joints cause of a miss, and the damping does not."""
+        n = state.joints.dof
+        if n < min(5, state.space.rank):
+            return miss
+        held = self.optimiser.reaction()
+        share = held / (held + self.damping * rates_norm(n, x) + 1e-12)
+        return six_weigh(share, 1.0 if n < state.space.rank else share, miss)
