@@ -1,9 +1,10 @@
-"""~/twist_command and ~/target_pose, over DDS."""
+"""~/twist_command, ~/joint_jog and ~/target_pose, over DDS."""
 
 import math
 import time
 
 import numpy as np
+from control_msgs.msg import JointJog
 from geometry_msgs.msg import Twist, TwistStamped
 
 from support.rig import Rig
@@ -44,6 +45,50 @@ def test_a_spacemouse_plugs_in(start, probe):
     np.testing.assert_allclose(T_before_after @ [0, 0, 0.2, 1], [0, 0, 0.2, 1], atol=1e-3)
     turn = spatial.log6(T_before_after)[3:]
     np.testing.assert_allclose(turn / np.linalg.norm(turn), [0, 1, 0], atol=0.02)
+
+
+def test_the_parts_of_a_twist_have_axes_of_their_own(start, probe):
+    rig = Rig(start, probe, linear_axes="base_link", angular_axes="tool0")
+    before = rig.pose()
+    with rig.streaming(twist_stamped([0, 0.05, 0, 0, 0, 0.3], "nowhere")):
+        rig.wait_for_travel(0.02)
+    rig.assert_still_and_quiet()
+    shift, turn = (rig.pose() - before)[:3, 3], spatial.log6(spatial.inverse(before) @ rig.pose())
+    np.testing.assert_allclose(
+        [*shift, *turn[3:]], shift[1] * np.array([0, 1, 0, 0, 0, 6]), atol=2e-3
+    )
+
+
+def test_joints_are_jogged_by_name(start, probe):
+    rig = Rig(start, probe)
+    names, before = rig.chain.joint_names, rig.q()
+    jog = JointJog(joint_names=[names[4], "finger", names[0]], velocities=[0.2, 0.0, -0.1])
+    with rig.streaming(jog):
+        rig.wait_for_state("jogging_joints")
+        rig.wait_for_travel(0.01)
+    rig.assert_still_and_quiet()
+    travel = rig.q() - before
+    np.testing.assert_allclose(travel, travel[4] * np.array([-0.5, 0, 0, 0, 1, 0]), atol=1e-5)
+    for fields, words in [
+        ({"joint_names": ["finger"], "velocities": [1.0]}, "moves 'finger'"),
+        ({"joint_names": names[:2], "velocities": [1.0]}, "2 joint_names for 1 velocities"),
+        ({"joint_names": names[:1] * 2, "velocities": [1.0, 1.0]}, "twice"),
+        ({"joint_names": names[:1], "displacements": [1.0]}, "only velocities"),
+        ({"joint_names": names[:1], "velocities": [math.inf]}, "inf"),
+    ]:
+        with rig.streaming(JointJog(**fields)):
+            probe.wait_for(lambda w=words: w in rig.statuses[-1].message, words)
+    np.testing.assert_allclose(rig.q() - before, travel, atol=1e-5)
+
+
+def test_a_target_under_the_floor_is_approached_by_its_position_alone(start, probe):
+    rig = Rig(start, probe, position_only=True)
+    target = spatial.pose([0.35, 0.1, -0.1])
+    with rig.streaming(pose_stamped(target)):
+        probe.wait_for(lambda: abs(rig.pose() - target)[:2, 3].max() < 1e-3, "the nearest point")
+        probe.wait_for(lambda: rig.pose()[2, 3] < 0.05, "the floor")
+        probe.wait_for(lambda: "near 'floor'" in rig.statuses[-1].held_back_by)
+    assert rig.pose()[2, 3] > 0.004 and rig.pose()[2, 2] < 0
 
 
 def test_a_target_takes_over_from_a_goal_and_is_reached(start, probe):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, Float64MultiArray
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -25,6 +25,7 @@ from twist_tools.ros.messages.commands import (
     write_command,
 )
 from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
+from twist_tools.ros.messages.trajectory_wire import decode_joint_state
 
 TIME = SimpleNamespace(epoch=5 * 10**9, seconds=lambda stamp: stamp / 1e9 - 5)
 NAMES = st.lists(
@@ -125,3 +126,16 @@ def test_it_obeys_a_plain_trajectory_and_its_tf_matches_its_joint_states(start, 
         tree.extend([t.header.frame_id], [t.child_frame_id], [0], [xyz_xyzw(t.transform)], True)
     T_base_tip = tree.lookup(f"left/{chain.base}", f"left/{chain.tip}")
     np.testing.assert_allclose(T_base_tip, panda.oracle().pose(q), atol=1e-8)
+
+
+def test_arrays_and_joint_states_have_the_bytes_that_rclpy_gives_them():
+    values = np.array([0.5, -1.25, 3.0])
+    sent = deserialize_message(write_command(values, ["a", "b", "c"], TIME), Float64MultiArray)
+    assert sent == Float64MultiArray(data=values.tolist())
+    for names in ([], ["a"], ["shoulder", "é"]):
+        state = JointState(name=names, position=values[: len(names)].tolist(), velocity=[1.0])
+        state.header.stamp.sec, state.header.frame_id = 7, "base"
+        data = serialize_message(state)
+        assert decode_joint_state(data) == (7 * 10**9, names, list(state.position))
+        with pytest.raises(InvalidInputError, match="ends early"):
+            decode_joint_state(data[:24])

@@ -91,12 +91,16 @@ class Plant:
         self._last = self.probe.wait_for(self._recorder.take, "the controller's state")[-1:]
 
     def reference(self):
-        """Return the times, positions and velocities recorded since the last call."""
+        """Return the times, positions and velocities recorded since the last call.
+
+        The times count from `recorded_from`, on the controller's clock.
+        """
         states = self._last + self._recorder.take()
         self._last = states[-1:]
         times = np.array([stamp_ns(state.header.stamp) for state in states])
         positions = np.array([state.reference.positions for state in states])
         velocities = np.array([state.reference.velocities or np.zeros(6) for state in states])
+        self.recorded_from = times[0] / 1e9
         return (times - times[0]) / 1e9, positions, velocities
 
 

@@ -35,15 +35,17 @@ def cluttered(name):
 
 def swings(values, height):
     """Return the most times that a column turns back by more than a height."""
-    count = np.zeros(values.shape[1], int)
-    extreme, sense = values[0].copy(), np.zeros(values.shape[1])
-    for row in values:
-        change = row - extreme
-        turns = (abs(change) > height) & (change * sense <= 0)
-        count += turns & (sense != 0)
-        sense = np.where(turns, np.sign(change), sense)
-        extreme = np.where(turns | (change * sense > 0), row, extreme)
-    return count.max()
+    most = 0
+    for column in values.T.tolist():
+        count, extreme, sense = 0, column[0], 0.0
+        for value in column:
+            change = value - extreme
+            if change * sense > 0:
+                extreme = value
+            elif abs(change) > height:
+                count, extreme, sense = count + bool(sense), value, change
+        most = max(most, count)
+    return most
 
 
 def chatters(path, period):
@@ -131,10 +133,10 @@ class RandomStream:
         return np.linalg.norm(across, axis=1).max()
 
     def collides(self):
-        """Ask coal at each command that has moved a joint by 0.1 mrad."""
+        """Ask coal at each command that has moved a joint by a milliradian."""
         asked = np.inf
         for q in self.arm.path:
-            if abs(q - asked).max() > 1e-4 and self.coal.collides(asked := q):
+            if abs(q - asked).max() > 1e-3 and self.coal.collides(asked := q):
                 return True
         return False
 

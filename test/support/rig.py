@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from action_msgs.msg import GoalStatusArray
+from control_msgs.msg import JointJog
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -114,14 +115,19 @@ class Rig:
 
     @contextmanager
     def streaming(self, message):
-        """Publish a twist or a target at 100 Hz, from a thread, so that no wait here is silence."""
-        topic = "target_pose" if isinstance(message, PoseStamped) else "twist_command"
-        publisher = self.probe.create_publisher(type(message), f"/clik_server/{topic}", 1)
+        """Publish a stream's message at 100 Hz, from a thread, so that no wait here is silence.
+
+        It may be a function that returns each message.
+        """
+        make = message if callable(message) else lambda: message
+        kind = type(make())
+        topic = {PoseStamped: "target_pose", JointJog: "joint_jog"}.get(kind, "twist_command")
+        publisher = self.probe.create_publisher(kind, f"/clik_server/{topic}", 1)
         done = threading.Event()
 
         def publish():
             while not done.wait(0.01):
-                publisher.publish(message)
+                publisher.publish(make())
 
         thread = threading.Thread(target=publish)
         thread.start()

@@ -12,7 +12,8 @@ from sensor_msgs.msg import JointState
 from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics import Chain, Robot
 from twist_tools.ros.common.tally import Tally
-from twist_tools.ros.messages.geometry import stamp_ns
+from twist_tools.ros.messages.recoding import recode
+from twist_tools.ros.messages.trajectory_wire import decode_joint_state
 
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # suits every publisher
 
@@ -36,15 +37,22 @@ class JointStates:
         self.faults = Tally(lambda text: node.get_logger().warning(f"joint_states: {text}"))
         self._known = chain.robot.joints
         self._clock = clock
-        self.subscription = node.create_subscription(JointState, "joint_states", self._read, QOS)
+        self.subscription = node.create_subscription(
+            JointState, "joint_states", self._read, QOS, raw=True
+        )
 
-    def _read(self, message: JointState) -> None:
-        names, positions = message.name, message.position
+    def _read(self, data: bytes) -> None:
+        try:
+            data = data if data[1] == 1 else recode(data, "sensor_msgs/msg/JointState")
+            stamp, names, positions = decode_joint_state(data)
+        except InvalidInputError as error:
+            self.faults.add("ignored", error)
+            return
         if len(names) != len(positions):
             if positions:  # without any, it reports only velocities or efforts
                 self.faults.add("ignored", f"{len(names)} names for {len(positions)} positions")
             return
-        stamp, received = stamp_ns(message.header.stamp), self._clock()
+        received = self._clock()
         for name, position in zip(names, positions, strict=True):
             if name in self._known:
                 self.readings[name] = Reading(position, stamp, received)

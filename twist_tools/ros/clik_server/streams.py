@@ -160,7 +160,7 @@ class Streams:
         return self._driver.jog_joints(velocities, self._loop.time.now(), stamp=stamp)
 
     def _follow(self, message: PoseStamped) -> Outcome | None:
-        goal = read_goal(message)
+        goal = read_goal(message, self._settings.position_only)
         try:
             T_base_target = self._goals.in_base(goal)
         except TransformError:

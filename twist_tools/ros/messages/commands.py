@@ -16,7 +16,11 @@ from twist_tools.control.settings import ControllerSettings
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
 from twist_tools.ros.messages.geometry import stamp_ns
-from twist_tools.ros.messages.trajectory_wire import decode_controller_state, encode_trajectory
+from twist_tools.ros.messages.trajectory_wire import (
+    decode_controller_state,
+    encode_array,
+    encode_trajectory,
+)
 from twist_tools.spatial import FloatArray
 
 # Each command type's message, its topic at our nodes, and its topic under a controller's name.
@@ -91,10 +95,10 @@ def duration(seconds: float) -> Duration:
     return Duration(sec=whole, nanosec=rest)
 
 
-def write_command(message: Message, names: Sequence[str], time: NodeTime) -> Any:
-    """Return what a publisher takes for a driver's message."""
+def write_command(message: Message, names: Sequence[str], time: NodeTime) -> bytes:
+    """Return the bytes of a driver's message."""
     if not isinstance(message, Trajectory):
-        return Float64MultiArray(data=array("d", message.tobytes()))
+        return encode_array(message)
     return encode_trajectory(names, *_on_clock(message, time))
 
 

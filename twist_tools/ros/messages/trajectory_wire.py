@@ -1,5 +1,6 @@
-"""The bytes of a trajectory controller's messages, which as objects cost many control steps."""
+"""The bytes of a controller's messages, which as objects cost many control steps."""
 
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ from twist_tools.relay.kernels.cdr import (
     cdr_write_uint,
 )
 from twist_tools.spatial.kernels.arrays import Items, all_finite, as_items, new_items
+
+ARRAY_HEAD = struct.Struct("<xB2x8xI4x")  # the encoding, an empty layout, the length, and padding
 
 
 def encode_trajectory(
@@ -66,15 +69,40 @@ def write_trajectory(
         cdr_write_stamp(cursor, llround(1e9 * times.data[k]))
 
 
+def encode_array(values: Any) -> bytes:
+    """Return a Float64MultiArray without a layout, of a float64 array."""
+    return ARRAY_HEAD.pack(1, len(values)) + values.tobytes()
+
+
+def decode_joint_state(data: bytes) -> tuple[int, list[str], list[float]]:
+    """Return a JointState's stamp in ns, its names and its positions."""
+    place = little_endian(data)
+    cursor = cython.address(place)
+    stamp = cdr_read_stamp(cursor)
+    cdr_read_text(cursor)
+    names = [cdr_read_text(cursor) for _ in range(cdr_read_uint(cursor))]
+    position: float = 0.0
+    positions = []
+    for _ in range(cdr_read_uint(cursor)):
+        cdr_read_doubles(cursor, cython.address(position), 1)
+        positions.append(position)
+    return stamp, names, positions
+
+
+@cython.cfunc
+def little_endian(data: bytes) -> Cursor:
+    if len(data) < 4 or data[1] != 1:
+        raise InvalidInputError("the message is not in little-endian CDR")
+    return Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
+
+
 def decode_controller_state(data: bytes) -> tuple[int, tuple[str, ...], Any, int, int]:
     """Read the fields that a JointTrajectoryControllerState begins with in every distribution.
 
     Return its stamp, its joints, the reference's positions and velocities as two rows, and the
     `time_from_start` of the reference and of the feedback. Times are in ns.
     """
-    if len(data) < 4 or data[1] != 1:
-        raise InvalidInputError("the message is not in little-endian CDR")
-    place = Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
+    place = little_endian(data)
     cursor = cython.address(place)
     stamp = cdr_read_stamp(cursor)
     cdr_read_text(cursor)

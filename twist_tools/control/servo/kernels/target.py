@@ -189,7 +189,7 @@ class Target:
                 gap, AGREEMENT * vec_norm(quick.linear), AGREEMENT * vec_norm(quick.angular)
             )
             self.velocity = six_add_scaled(quick, 1.0, gap)
-        for age in range(previous.start + 1):
+        for age in range(max(previous.start, third.start) + 1):
             self.time = min(self.time, self.back(0).time + self.back(age).delay)
         self.expiry = self.time + OVERDUE * self.period + SHORT_SPAN
 

@@ -15,6 +15,7 @@ from twist_tools.control.servo.kernels.programme import (
     Cause,
     ProgrammePointer,
     add_row,
+    rates_norm,
 )
 from twist_tools.control.servo.kernels.state import StatePointer
 from twist_tools.control.servo.kernels.surroundings import (
@@ -150,6 +151,8 @@ class CollisionLimit:
     @kernel
     def add_to(self, programme: ProgrammePointer, state: StatePointer) -> cython.void:
         scene, placement = cython.address(self.view.scene), cython.address(self.view.placement)
+        # A moving arm has a little more room, so that going along a body does not graze it.
+        kept = 1.0 - 0.5 * (1.0 - PUSH_SHARE) * min(1.0, 10.0 * rates_norm(programme.n, state.x))
         for k in range(self.count):
             pair = cython.address(self.pairs[k])
             part, other = pair.check.part, pair.check.other
@@ -159,7 +162,9 @@ class CollisionLimit:
                     contact.distance - pair.manifold.contacts[pair.manifold.count - 1].distance
                 )
                 clearance = pair.clearance + further
-                room = max(clearance - pair.floor, min(clearance - PUSH_SHARE * pair.floor, 0.0))
+                room = max(
+                    clearance - kept * pair.floor, min(clearance - PUSH_SHARE * pair.floor, 0.0)
+                )
                 a = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
                 point = se3_apply(placed_part(scene, placement, part).T, contact.on_part)
                 normal = mat_apply(placed_part(scene, placement, other).T.R, contact.normal)

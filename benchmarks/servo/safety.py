@@ -1,0 +1,37 @@
+"""Random streams, judged by coal, Pinocchio and finite differences."""
+
+from collections import Counter
+
+from benchmarks.tables import progress, table, verdict
+from support.random_streams import RandomStream
+
+FAULTS = ("collision", "limit", "chatter", "stuck", "strays")
+
+
+def row(name, count):
+    progress(f"random streams: {name}")
+    faults, held, off_line = Counter(), Counter(), 0.0
+    for seed in range(10_000, 10_000 + count):
+        stream = RandomStream(name, seed)
+        if found := stream.faults():
+            progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")
+        faults.update(found)
+        off_line = max(off_line, stream.off_line())
+        held[
+            next((w for w in (" near ", "limit", "singular") if w in stream.held_back_by), "")
+        ] += 1
+    return [
+        name,
+        count,
+        " / ".join(str(held[word]) for word in (" near ", "limit", "singular")),
+        *(verdict(faults[fault], not faults[fault]) for fault in FAULTS[:4]),
+        verdict(f"{1e3 * off_line:.2f} mm", not faults["strays"]),
+    ]
+
+
+def report(share, arms):
+    table(
+        "Random streams among 20 objects (targets: none; a jog within 1 mm of its line)",
+        ["arm", "streams", "held by a body / limit / singularity", *FAULTS[:4], "off the line"],
+        [row(name, round(1667 * share**2)) for name in arms],
+    )

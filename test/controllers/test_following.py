@@ -1,0 +1,33 @@
+"""A stream of poses on a trajectory controller."""
+
+import time
+
+import numpy as np
+import pytest
+
+from support.controllers import SLIDER_BACKENDS, largest_step
+from support.streams import FAST, sine
+from twist_tools import spatial
+from twist_tools.ros.messages.geometry import pose_stamped
+
+
+@pytest.mark.parametrize("backend", SLIDER_BACKENDS)
+@pytest.mark.parametrize(("slider", "most_lag"), [(1.0, 0.06), (0.5, 0.2)])
+def test_a_sine_is_followed_without_a_step(plant, serve, slider, most_lag):
+    arm, rig = plant(), serve(**FAST)
+    arm.set_slider(slider)
+    arm.record()
+    start, began = rig.pose(), time.time()
+    with rig.streaming(lambda: pose_stamped(spatial.pose(sine(time.time() - began)) @ start)):
+        rig.probe.spin_for(1.0)
+        arm.reference()
+        rig.probe.spin_for(2.0)
+        times, positions, _ = reference = arm.reference()
+        times = times + arm.recorded_from - began
+    way = (rig.chain.pose(positions) - start)[:, 1, 3]
+    waves = np.column_stack([np.sin(np.pi * times), -np.cos(np.pi * times)])
+    fit = np.linalg.lstsq(waves, way, rcond=None)[0]
+    height, lag = np.hypot(*fit), np.arctan2(fit[1], fit[0]) / np.pi
+    step = largest_step(reference, slider)
+    print(f"a sine at {slider}: {1e3 * lag:.0f} ms behind, {height:.4f} m, {step:.5f} rad")
+    assert 0.0 < lag < most_lag and 0.08 < height < 0.105 and step < 0.005
