@@ -140,3 +140,19 @@ def test_an_object_that_closes_in_does_not_push_the_arm(ready):
     assert abs(UR5.pose(arm.q) - UR5.pose(held)).max() < 1e-3
     arm.follow(spatial.pose([0, 0, 0.05]) @ START, 1.5)
     assert not scene.collides(arm.q) and height(arm) > 0.049
+
+
+@pytest.mark.parametrize("noise", [0.0, 5e-4])
+def test_a_scene_that_keeps_changing_does_not_wear_the_distance_down(ready, noise):
+    scene = scene_with(UR5, [table := below_tool(0.02)])
+    arm, random = ready("ur5", scene), np.random.default_rng(0)
+
+    def target(now):
+        turn = 0.3 * np.sin([2 * now, 3 * now, 0])
+        return spatial.pose([0, 0.1 * np.sin(2 * now), -0.06]) @ START @ spatial.pose(rpy=turn)
+
+    for _ in range(500):
+        scene.move("object 0", spatial.pose([0, 0, random.uniform(-noise, noise)]) @ table[2])
+        arm.follow(target, 0.02)
+    scene.move("object 0", table[2])
+    assert 0.002 < scene.closest(np.array(arm.path[-300:])).distance.min() < 0.006

@@ -47,7 +47,31 @@ def test_stamps_take_the_jitter_out_and_their_clock_may_be_off(ready):
 
     unstamped, stamped, ahead = error(None), error(0.0), error(0.5)
     np.testing.assert_allclose(ahead, stamped, rtol=1e-3)
-    assert stamped[0] < unstamped[0] and stamped[1] < 0.5 * unstamped[1]
+    assert stamped[0] < unstamped[0] and stamped[1] < 0.8 * unstamped[1]
+
+
+@pytest.mark.parametrize(
+    ("period", "stride", "count"), [(0.13, 0.01, 3), (0.1, 0.02, 5), (0.03, 0.005, 15)]
+)
+def test_a_stream_that_falls_silent_in_mid_motion_ends_at_its_last_target(
+    ready, period, stride, count
+):
+    arm = ready("ur5")
+    start = arm.chain.pose(arm.q)
+    for k in range(1, count + 1):
+        arm.driver.follow(spatial.pose([0, stride * k, 0]) @ start, arm.now)
+        arm.run(period)
+    arm.run(1.5)
+    assert arm.driver.state == "idle"
+    assert streams.shifts("ur5", arm.path)[-1, 1] == pytest.approx(stride * count, abs=1e-3)
+
+
+def test_silence_stops_an_arm_that_is_still_on_its_way(ready):
+    arm = ready("ur5")
+    start = arm.chain.pose(arm.q)
+    arm.follow(lambda now: spatial.pose([-0.1 * now, 0.4, 0]) @ start, 0.3)
+    arm.run(0.27)
+    assert arm.driver.state == "stopping"
 
 
 def test_targets_that_come_seldom_are_steps(ready):

@@ -28,7 +28,7 @@ def test_from_a_singular_start_it_keeps_its_line_or_stays(name, limits):
     chain, travels = ARMS[name].chain(), []
     for twist in np.vstack([np.eye(6), -np.eye(6)]):
         arm = IdealArm(chain, np.clip(np.zeros(chain.dof), chain.lower, chain.upper), **limits)
-        arm.jog(twist, 2.0)
+        arm.jog(twist, 3.0)
         shifts, path = streams.shifts(name, arm.path), np.array(arm.path)
         assert abs(shifts * (twist[:3] == 0)).max() < 1e-3
         assert not chatters(path, arm.period)

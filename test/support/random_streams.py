@@ -62,7 +62,7 @@ def chatters(path, period):
 
 
 class RandomStream:
-    """One command that is held for three seconds, and then one that leads back."""
+    """One command that is held for two seconds, and then one that leads back."""
 
     def __init__(self, name, seed):
         random = np.random.default_rng(seed)
@@ -85,9 +85,9 @@ class RandomStream:
         self.rates = 5 * random.normal(size=chain.dof)
         if self.kind == "pose":
             target = spatial.pose(1.2 * way) @ chain.pose(q) @ spatial.exp6([0, 0, 0, *turn])
-            arm.follow(target, 3.0)
+            arm.follow(target, 2.0)
         else:
-            self._jog(1.0, 3.0)
+            self._jog(1.0, 2.0)
         self.held_back_by, self.out = arm.driver.held_back_by, np.array(arm.path)
         self.backs_out = self._back_out()
         arm.run(10.0 if self.limits.endswith("brakes") else 1.5, until_idle=True)

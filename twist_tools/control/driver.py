@@ -30,6 +30,7 @@ from twist_tools.spatial import FloatArray
 
 Aim = Callable[[Servo], None]
 
+RETURN_TIME = 1.0  # s that a silent stream has to return to the last target, if it has passed it
 REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
 
 STOP = Outcome(Status.STOPPED, "stopped on request")
@@ -353,12 +354,16 @@ class Driver:
         fault = execution.output.fault or self.judge.silence(now)
         if fault := fault or self._clock.fault() or self.judge.tracking_fault():
             self.fail(fault)
-        elif self._mode in STREAMS and now - self._gate.heard > self.settings.stream_timeout:
+        elif execution.servo and self._is_silent(execution.servo, now):
             self._end(SILENCE)
         elif execution.servo:
             self._guard.refresh(execution.servo, execution.output.setpoint.limits.chain)
         elif execution.tracker and (fault := self._guard.supervise(execution.tracker.handle)):
             self.fail(fault)
+
+    def _is_silent(self, servo: Servo, now: float) -> bool:
+        overdue = now - self._gate.heard - self.settings.stream_timeout
+        return overdue > 0.0 and (overdue > RETURN_TIME or not servo.has_overrun)
 
     def _refusal(self, now: float, is_stream: bool) -> Outcome | None:
         """Return why nothing may start now, if so."""

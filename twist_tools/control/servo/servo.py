@@ -144,6 +144,14 @@ class Servo:
             return f"{names[cause.first]!r} near {names[cause.second]!r}"
         return "a singularity" if cause.limit == SINGULARITY else ""
 
+    @property
+    def has_overrun(self) -> bool:
+        """Whether it has yet to return to a target that it passed by feeding forward."""
+        state = cython.address(self.state)
+        turns_count: cython.bint = state.space.rank == 6 and state.joints.dof >= 6
+        target = self.cost.pose.target
+        return self.cost.task == POSE and target.is_overrun(state.T_base_tip, turns_count)
+
     def steer(self, start: int, end: int, knot: float, now: float, scale: float) -> None:
         """Steer from a knot to another at a share of the speed, and end in a stop.
 

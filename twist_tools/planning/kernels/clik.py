@@ -18,7 +18,6 @@ from twist_tools.kinematics.kernels.damped import (
     factored_solve,
     gram_factors,
     gram_of,
-    gram_solve,
     six_dot,
 )
 from twist_tools.kinematics.kernels.pose_error import (
@@ -33,11 +32,9 @@ from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import (
     Vec6,
     six_add_scaled,
-    six_load,
     six_scale,
-    twist_transform,
 )
-from twist_tools.spatial.kernels.poses import SE3, se3_identity, se3_inverse
+from twist_tools.spatial.kernels.poses import SE3, se3_inverse
 from twist_tools.spatial.kernels.vectors import Vec3, vec_scale, vec_zero
 
 NUDGE = cython.declare(cython.double, 1e-4)
@@ -53,10 +50,6 @@ ClikOptions: Any = cython.struct(
     avoidance=cython.double,
     margin=cython.double,
 )
-
-# A configuration, with its pose and its unitless LOCAL Jacobian.
-Posture: Any = cython.struct(q=cython.p_double, T_base_tip=SE3, columns=ColumnArray)
-PosturePointer: Any = cython.typedef(cython.pointer(Posture))
 
 
 @kernel
@@ -169,35 +162,3 @@ def joint_pushing(
         if rates[i] != 0.0 and room_ahead(joints, i, q[i], rates[i]) <= margin * joints.unit[i]:
             return i
     return -1
-
-
-@kernel
-def evaluate_posture(joints: Joints, q: cython.p_double, at: PosturePointer) -> cython.void:
-    at.q = q
-    at.T_base_tip = arm_forward(joints.arm, q, se3_identity(), at.columns)
-    T_tip_base = se3_inverse(at.T_base_tip)
-    for i in range(joints.dof):
-        at.columns[i] = unitless_column(joints, i, twist_transform(T_tip_base, at.columns[i]))
-
-
-@kernel
-def weakest_gain(joints: Joints, at: PosturePointer, rank: cython.int) -> float:
-    """Return (Σ 1/σ²)^−½, a smooth stand-in for the unitless Jacobian's least singular value σ.
-
-    Under six joints, only the linear rows count. `rank` is theirs away from singularities: the
-    directions that the arm never has add 1/λ each to the trace of (J Jᵀ + λI)⁻¹, and are left out.
-    """
-    columns = cython.declare(ColumnArray)
-    row = cython.declare(cython.double[6])
-    for i in range(joints.dof):
-        columns[i] = at.columns[i]
-        if joints.dof < 6:
-            columns[i].angular = vec_zero()
-    damping = 1e-6
-    factors = gram_factors(gram_of(columns, joints.dof, damping))
-    trace = (rank - 6) / damping
-    for k in range(6):
-        for i in range(6):
-            row[i] = i == k
-        trace += six_dot(six_load(row, 1), gram_solve(factors, six_load(row, 1)))
-    return 1.0 / sqrt(max(trace, 1e-6))

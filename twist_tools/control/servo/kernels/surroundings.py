@@ -26,17 +26,21 @@ from twist_tools.collision.kernels.segment import (
     closed_segment_contact,
     first_segment_contact,
 )
+from twist_tools.collision.parts import Rule
 from twist_tools.control.servo.kernels.contacts import Manifold, update_manifold
 from twist_tools.spatial.kernels.arrays import data_of
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import se3_apply
 from twist_tools.spatial.kernels.vectors import Vec3, vec_add, vec_scale, vec_sub
 
+PADDED = cython.declare(cython.int, int(Rule.PADDED))
+
 # Lengths are in m, and count from where two bodies collide, padding included.
 # - `clearance`: what the pair has now, with the other part shifted by depth · direction in its own
 #   axes. That shift parts two bodies that overlap, so that they can come apart and not go deeper.
 # - `margin`: what the pair should keep. `floor`: what it does keep, which is less from a start
 #   within the margin. `least`: the lesser of the last two clearances.
+# - `held`: what it is pushed back to. It follows an object that closes in, and `floor` does not.
 # - `idle`: the steps since it last held the arm back.
 WatchedPair: Any = cython.struct(
     check=Check,
@@ -44,6 +48,7 @@ WatchedPair: Any = cython.struct(
     least=cython.double,
     margin=cython.double,
     floor=cython.double,
+    held=cython.double,
     depth=cython.double,
     direction=Vec3,
     idle=cython.int,
@@ -179,6 +184,6 @@ class Surroundings:
         else:
             pair.manifold.count = 0
         other.T.t = origin
-        is_padded: cython.bint = self.source.rules[self.index(pair.check)] == 2
+        is_padded: cython.bint = self.source.rules[self.index(pair.check)] == PADDED
         clearance = distance - TOUCH - scene.padding * is_padded
         pair.least, pair.clearance = min(pair.clearance, clearance), clearance

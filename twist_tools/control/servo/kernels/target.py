@@ -44,7 +44,8 @@ LEAST_LEAD = cython.declare(cython.double, 0.005)  # s ahead of the tool, for al
 LOSS_TIME = cython.declare(cython.double, 0.02)  # s
 REGAIN_TIME = cython.declare(cython.double, 0.06)  # s
 CREEP = cython.declare(cython.double, 0.1)  # m/s or rad/s
-LONGEST_PERIOD = cython.declare(cython.double, 0.14)  # s; samples further apart are all steps
+OVERRUN_TIME = cython.declare(cython.double, 0.2)  # s of travel that braking may add to that
+LONGEST_PERIOD = cython.declare(cython.double, 0.115)  # s; samples further apart are all steps
 
 # `delay` is from the sample's stamp to its arrival. Without a stamp, `time` is the arrival.
 TargetSample: Any = cython.struct(time=cython.double, delay=cython.double, T=SE3)
@@ -149,6 +150,7 @@ class Target:
             self.count += 1
             self.back(0)[0] = TargetSample(stamp, now - stamp, T_base_target)
         self.time, self.expiry = now, -INFINITY
+        self.velocity = self.acceleration = Vec6(vec_zero(), vec_zero())
         self.estimate()
         ahead = way_between(T_base_measured, T_base_target)
         self.linear_trust = next_trust(
@@ -171,7 +173,6 @@ class Target:
         first = self.slope(0, LONG_SPAN)
         second = self.slope(first.start, LONG_SPAN)
         third = self.slope(second.start, LONG_SPAN)
-        self.acceleration = Vec6(vec_zero(), vec_zero())
         if third.start >= 0:  # it vanishes with the short differences, so a stop ends it
             self.acceleration = six_at_most(
                 limited(slope_change(first, second), slope_change(second, third)),
@@ -204,6 +205,22 @@ class Target:
                 middle = self.back(0).time - 0.5 * (before.time + after.time)
                 return Slope(six_scale(1.0 / (after.time - before.time), way), middle, age)
         return Slope(Vec6(vec_zero(), vec_zero()), 0.0, -1)
+
+    @kernel
+    def is_overrun(self, T_base_tip: SE3, turns_count: cython.bint) -> cython.bint:
+        """Tell whether the tool is past the last sample, by no more than its velocity explains."""
+        past, time = way_between(self.back(0).T, T_base_tip), 2.0 * self.period + OVERRUN_TIME
+        speed, rate = vec_norm(self.velocity.linear), vec_norm(self.velocity.angular)
+        past.angular = vec_scale(turns_count, past.angular)
+        if (
+            vec_norm(past.linear) > speed * time + 2e-3
+            or vec_norm(past.angular) > rate * time + 0.02
+        ):
+            return False
+        return (
+            vec_dot(past.linear, self.velocity.linear) > 3e-4 * speed
+            or vec_dot(past.angular, self.velocity.angular) > 3e-3 * rate
+        )
 
     @kernel
     def twist_at(self, time: float, now: float) -> Vec6:

@@ -69,6 +69,9 @@ class CollisionLimit:
     def use_scene(self, snapshot: Any, state: StatePointer) -> cython.int:
         """Go on in a changed scene, with what is known of the pairs that are still in it."""
         indices = self.view.snapshot.indices_in(snapshot)
+        self.place(state)
+        for k in range(self.count):
+            self.view.measure(cython.address(self.pairs[k]))
         self.view = Surroundings(snapshot)
         self.place(state)
         count, self.count = self.count, 0
@@ -77,7 +80,11 @@ class CollisionLimit:
             pair[0] = self.pairs[k]
             pair.check = Check(indices[pair.check.part], indices[pair.check.other])
             if snapshot.is_checked(pair.check.part, pair.check.other):
-                self.settle(pair, state)
+                before = pair.clearance
+                self.view.measure(pair)
+                pair.held = min(pair.floor, max(0.0, pair.held + pair.clearance - before))
+                if pair.clearance < min(before - 1e-9, LEAST_ROOM):
+                    self.settle(pair, state)
                 self.count += 1
         self.view.leave_out(self.pairs, self.count)
         return 0
@@ -97,10 +104,10 @@ class CollisionLimit:
             if depth < INFINITY:
                 pair.depth = depth + 3.0 * LEAST_ROOM
                 pair.direction = Vec3(direction[0], direction[1], direction[2])
-                pair.clearance, pair.floor, pair.manifold.count = INFINITY, pair.margin, 0
+                pair.clearance, pair.held, pair.manifold.count = INFINITY, pair.floor, 0
                 self.view.measure(pair)
-        if pair.clearance < PUSH_SHARE * pair.floor:
-            pair.floor = max(0.0, pair.clearance)
+        if pair.clearance < PUSH_SHARE * pair.held:
+            pair.held = max(0.0, pair.clearance)
         return 0
 
     @cython.cfunc
@@ -118,7 +125,8 @@ class CollisionLimit:
                 back = min(pair.depth, pair.least - PARTED_ROOM)
                 pair.depth, pair.clearance = pair.depth - back, pair.clearance - back
                 pair.least -= back
-            pair.floor = max(pair.floor, min(pair.margin, 0.8 * pair.least))
+            pair.held = max(pair.held, min(pair.margin, 0.8 * pair.least))
+            pair.floor = max(pair.floor, pair.held)
             pair.idle += 1
             if pair.idle < IDLE_STEPS or pair.depth or pair.least < 1.25 * pair.margin:
                 self.pairs[kept] = pair[0]
@@ -140,10 +148,12 @@ class CollisionLimit:
             pair = cython.address(self.pairs[self.count])
             pair.check = Check(contact.part, contact.other)
             pair.margin = CLOSE_MARGIN if self.view.is_close(pair.check) else self.margin
-            pair.floor, pair.depth, pair.direction = pair.margin, 0.0, vec_zero()
+            pair.floor = pair.held = pair.margin
+            pair.depth, pair.direction = 0.0, vec_zero()
             pair.idle = pair.manifold.count = 0
             self.place(state)
             self.settle(pair, state)
+            pair.floor = pair.held
             self.count += 1
             self.view.leave_out(self.pairs, self.count)
         return True
@@ -162,9 +172,8 @@ class CollisionLimit:
                     contact.distance - pair.manifold.contacts[pair.manifold.count - 1].distance
                 )
                 clearance = pair.clearance + further
-                room = max(
-                    clearance - kept * pair.floor, min(clearance - PUSH_SHARE * pair.floor, 0.0)
-                )
+                above = clearance - min(pair.floor, kept * pair.margin)
+                room = max(above, min(clearance - PUSH_SHARE * pair.held, 0.0))
                 a = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
                 point = se3_apply(placed_part(scene, placement, part).T, contact.on_part)
                 normal = mat_apply(placed_part(scene, placement, other).T.R, contact.normal)
@@ -190,11 +199,11 @@ class CollisionLimit:
     def watched_share(
         self, start: cython.p_double, end: cython.p_double, share: float, exact: cython.bint
     ) -> float:
-        """Return how much of a segment the watched pairs pass with a share of their floors."""
+        """Return how much of a segment the watched pairs pass with a share of what they hold."""
         free, self.cause = 1.0, Cause(NOTHING, 0, 0)
         for k in range(self.count):
             pair = cython.address(self.pairs[k])
-            margin = max(0.0, min(share * pair.floor, PUSH_SHARE * pair.least))
+            margin = max(0.0, min(share * pair.held, PUSH_SHARE * pair.least))
             own = self.view.free_share(pair, start, end, margin, exact)
             if own < free:
                 free, pair.idle = own, 0

@@ -16,7 +16,7 @@ from twist_tools.spatial.kernels.motion import Vec6
 
 POSTURE_WEIGHT = cython.declare(cython.double, 0.007)  # s; a task's own weight is 1 / its speed
 AVOIDANCE = cython.declare(cython.double, 2.0)  # rad of self-motion a unit of the tool's, at most
-TILT = cython.declare(cython.double, 0.06)  # likewise, to break the symmetry of a straight arm
+TILT = cython.declare(cython.double, 0.02)  # likewise, to break the symmetry of a straight arm
 LEAST_GAIN = cython.declare(cython.double, 0.05)  # of a jog, for a radian of self-motion
 
 
