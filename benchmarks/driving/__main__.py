@@ -1,4 +1,4 @@
-"""Drive five real arms in simulation, time a control step against Pink, and time the node.
+"""Drive five real arms in simulation, time a control period, and time the node.
 
 The arms are a UR5, a Panda, an SO-101 (five joints; nearby goals by position only), a Kinova (three
 continuous joints) and a TIAGo (a prismatic joint), with 30 ms of lag and 10 ms of delay. Starts are
@@ -9,9 +9,7 @@ positions, and every message is checked against every limit by finite difference
 
 A single move's time is set against that of the toppra package, on the same path and limits.
 
-A control step is all that the driver does in a period of 10 ms on a stream. Pink's is one
-`solve_ik` with a frame task and its limits, by quadprog, on the same arm reduced to the chain's
-joints, without updating its kinematics.
+A control step is all that the driver does in a period of 10 ms on a stream.
 
 The node is pinned to one core, and its commands are timed by when DDS sent them.
 """

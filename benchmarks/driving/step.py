@@ -1,37 +1,13 @@
-"""The cost of a control step, against one of Pink's, and of planning a goal."""
+"""The cost of a control period, and of planning a goal."""
 
 import time
 from itertools import islice
 
 import numpy as np
-import pink
-import pinocchio as pin
 
 from benchmarks.tables import progress, table
 from support.driving import COMMAND_TYPES, DRIVEN_ARMS, nearby_goals, simulate
 from support.robots import ARMS, random_configurations
-
-
-def pink_step(name, cases):
-    """Return the mean seconds of `solve_ik`, on the way to each goal."""
-    chain, oracle = ARMS[name].chain(), ARMS[name].oracle()
-    others = [i for i, n in enumerate(oracle.model.names) if i and n not in chain.joint_names]
-    model = pin.buildReducedModel(oracle.model, others, oracle.neutral)
-    task = pink.FrameTask(chain.tip, position_cost=1.0, orientation_cost=1.0)
-    times = []
-    for q, goal in cases:
-        start = pin.integrate(model, pin.neutral(model), q)
-        configuration = pink.Configuration(model, model.createData(), start)
-        T_world_base = configuration.get_transform_frame_to_world(chain.base)
-        task.set_target(T_world_base * pin.SE3(goal))
-        for _ in range(50):
-            began = time.perf_counter()
-            velocity = pink.solve_ik(
-                configuration, [task], 0.01, "quadprog", damping=1e-4, safety_break=False
-            )
-            times.append(time.perf_counter() - began)
-            configuration.integrate_inplace(0.02 * velocity, 0.01)
-    return np.mean(times)
 
 
 def our_step(chain, cases, command_type):
@@ -75,13 +51,13 @@ def report(share):
         progress(f"a step: {name}")
         chain = ARMS[name].chain()
         cases = list(islice(nearby_goals(name, 200), round(50 * share)))
-        seconds = [pink_step(name, cases), *(our_step(chain, cases, t) for t in COMMAND_TYPES)]
+        seconds = [our_step(chain, cases, kind) for kind in COMMAND_TYPES]
         median, worst = 1e3 * np.percentile(plannings(chain, round(500 * share)), [50, 100])
         rows.append(
             [name, *(f"{1e6 * s:.0f} µs" for s in seconds), f"{median:.1f} / {worst:.1f} ms"]
         )
     table(
         "A period of a stream, all told, and planning a far goal",
-        ["arm", "Pink's `solve_ik`", *COMMAND_TYPES, "planning, median / worst"],
+        ["arm", *COMMAND_TYPES, "planning, median / worst"],
         rows,
     )
