@@ -99,7 +99,10 @@ class RandomStream:
             self.arm.run(seconds, lambda now: self.arm.driver.jog_joints(sign * self.rates, now))
 
     def _back_out(self):
-        """Tell whether it goes back by 1 cm or 0.02 rad, or else by half of its way out."""
+        """Tell whether it goes back by 1 cm or 0.02 rad, or else by half of its way out.
+
+        One that began within the margin of another limit may halt there instead.
+        """
         arm, end = self.arm, self.arm.q
         away = self._distances(self.out, end)
         if away.max() < 1e-3:  # it has not gone anywhere
@@ -113,7 +116,7 @@ class RandomStream:
                 self._jog(-1.0, 0.1)
             if before - self._distances(arm.path[sent:], earlier).min() >= min(0.02, before / 2):
                 return True
-        return False
+        return arm.driver.held_back_by not in ("", self.held_back_by)
 
     def _distances(self, path, q):
         """Return distances between the joints, or the tool's poses with 0.5 m as a radian."""
