@@ -5,7 +5,7 @@ import pytest
 
 from support import streams
 from support.driving import passed_by_positions
-from support.random_streams import chatters
+from support.random_streams import RandomStream, chatters
 from support.robots import ARMS
 from support.streams import FAST, IdealArm
 from twist_tools import InvalidInputError
@@ -61,3 +61,17 @@ def test_bad_twists_are_named_and_move_nothing(ready):
         with pytest.raises(InvalidInputError, match=words):
             driver.jog(twist, 0.0, **options)
     assert driver.state == "idle"
+
+
+@pytest.mark.parametrize("turn", [0.0, 0.5])
+def test_five_joints_keep_the_linear_speed_whatever_turn_that_costs(ready, turn):
+    arm = ready("so101")
+    arm.jog([0, 0.05, 0, turn, 0, 0], 1.0)
+    velocity = np.diff(streams.shifts("so101", arm.path[-2:]), axis=0)[0] / arm.period
+    np.testing.assert_allclose(velocity, [0, 0.05, 0], atol=5e-4)
+
+
+@pytest.mark.parametrize("seed", [10516, 10564])
+def test_a_fast_jog_sees_a_body_on_its_line_that_a_straight_stop_would_miss(seed):
+    stream = RandomStream("ur5", seed)
+    assert "near 'floor'" in stream.held_back_by and stream.off_line() < 1e-3

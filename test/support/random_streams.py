@@ -62,7 +62,7 @@ def chatters(path, period):
 
 
 class RandomStream:
-    """One command that is held for two seconds, and then one that leads back."""
+    """One command that is held for two seconds, a stop, and then one that leads back."""
 
     def __init__(self, name, seed):
         random = np.random.default_rng(seed)
@@ -89,8 +89,9 @@ class RandomStream:
         else:
             self._jog(1.0, 2.0)
         self.held_back_by, self.out = arm.driver.held_back_by, np.array(arm.path)
+        arm.run(10.0, until_idle=True)
         self.backs_out = self._back_out()
-        arm.run(10.0 if self.limits.endswith("brakes") else 1.5, until_idle=True)
+        arm.run(10.0, until_idle=True)
 
     def _jog(self, sign, seconds):
         if self.kind == "twist":
@@ -104,10 +105,10 @@ class RandomStream:
         One that began within the margin of another limit may halt there instead.
         """
         arm, end = self.arm, self.arm.q
-        away = self._distances(self.out, end)
+        away = self._distances(arm.path, end)
         if away.max() < 1e-3:  # it has not gone anywhere
             return True
-        earlier = self.out[np.flatnonzero(away >= min(0.1, away.max()))[-1]]
+        earlier = arm.path[np.flatnonzero(away >= min(0.1, away.max()))[-1]]
         before, sent = self._distances([end], earlier)[0], len(arm.path)
         for _ in range(30):
             if self.kind == "pose":

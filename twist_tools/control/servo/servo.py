@@ -232,6 +232,8 @@ class Servo:
             seconds = horizon_for(state, share * braking_time(state, desired))
             point_ahead(state, share * seconds, desired, ahead)
             is_swept = bodies is None or not bodies.watch_ahead(state, state.start, ahead)
+            if is_swept and bodies is not None and self.add_curve(share * seconds, ahead):
+                is_swept = not bodies.watch_ahead(state, state.start, ahead)
             if is_swept:
                 break
         noticed = 1e-3 * wanted * rates_dot(n, programme.g, free) + 1e-4
@@ -241,6 +243,16 @@ class Servo:
         if bodies is not None and bodies.count:
             self.slow_for_watched()
         return is_swept
+
+    @kernel
+    def add_curve(self, seconds: float, q: cython.p_double) -> cython.bint:
+        """Move a point that lies straight ahead onto a jog's curve. Tell whether that matters."""
+        n, state = self.state.joints.dof, cython.address(self.state)
+        ratio = rates_norm(n, self.desired) * seconds / max(rates_norm(n, state.x), 1e-3)
+        factor = 0.5 * min(ratio, 2.0 * state.horizon) ** 2 / KNOT_STEP
+        for i in range(n):
+            q[i] += factor * self.bend[i] * state.joints.unit[i]
+        return factor * rates_norm(n, self.bend) > 0.002
 
     @kernel
     def allowed_share(self, x: cython.p_double) -> float:

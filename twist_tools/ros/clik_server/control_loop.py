@@ -18,7 +18,7 @@ from twist_tools.ros.clik_server.controller.link import Link
 from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
-from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
+from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT, timer_callback
 from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.commands import NodeTime, require_joint_order
 from twist_tools.settings import Settings, setting
@@ -138,7 +138,8 @@ class ControlLoop:
         if not self._attached or to.settings.rate != self._attached.settings.rate:
             if self._timer:
                 self._timer.cancel()
-            self._timer = node.create_timer(1.0 / to.settings.rate, self._step, clock=self._steady)
+            step = timer_callback(self._step)
+            self._timer = node.create_timer(1.0 / to.settings.rate, step, clock=self._steady)
         self._attached = to
         if self._link:
             self._link.is_used = False

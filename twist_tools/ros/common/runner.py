@@ -1,10 +1,12 @@
 """Runs a node as a process: start-up errors, the executor, and shutdown."""
 
+import inspect
 import re
 import signal
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from types import SimpleNamespace
 
 import rclpy
@@ -66,6 +68,13 @@ def pass_message_info(subscription: Subscription) -> None:
     """
     subscription.CallbackType = SimpleNamespace(MessageOnly=SimpleNamespace(value=0))
     subscription._callback_type = SimpleNamespace(value=1)
+
+
+def timer_callback(callback: Callable[[], None]) -> Callable[[], None]:
+    """Return a callback with its signature ready, which the events executor asks for each time."""
+    ready = partial(callback)
+    ready.__signature__ = inspect.Signature()  # type: ignore[attr-defined]
+    return ready
 
 
 def _start_ros() -> None:

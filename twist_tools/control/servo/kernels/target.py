@@ -53,7 +53,7 @@ TargetSamplePointer: Any = cython.typedef(cython.pointer(TargetSample))
 
 # A difference quotient: the mean `twist` from the sample of age `start` on, whose middle is
 # `before` seconds before the newest sample. `start` is −1 if the samples do not go back so far.
-Slope: Any = cython.struct(twist=Vec6, before=cython.double, start=cython.Py_ssize_t)
+Difference: Any = cython.struct(twist=Vec6, before=cython.double, start=cython.Py_ssize_t)
 
 
 @kernel
@@ -78,13 +78,13 @@ def limited(a: Vec6, b: Vec6) -> Vec6:
 
 
 @kernel
-def slope_change(newer: Slope, older: Slope) -> Vec6:
+def slope_change(newer: Difference, older: Difference) -> Vec6:
     change = six_add_scaled(newer.twist, -1.0, older.twist)
     return six_scale(1.0 / (older.before - newer.before), change)
 
 
 @kernel
-def present_twist(newer: Slope, older: Slope, acceleration: Vec6) -> Vec6:
+def present_twist(newer: Difference, older: Difference, acceleration: Vec6) -> Vec6:
     twist = six_add_scaled(newer.twist, newer.before, acceleration)
     return limited(twist, six_add_scaled(older.twist, older.before, acceleration))
 
@@ -195,7 +195,7 @@ class Target:
         self.expiry = self.time + OVERDUE * self.period + SHORT_SPAN
 
     @kernel
-    def slope(self, end: cython.Py_ssize_t, span: float) -> Slope:
+    def slope(self, end: cython.Py_ssize_t, span: float) -> Difference:
         """Return the shortest difference of at least a span that ends at the sample of an age."""
         after = self.back(max(end, 0))
         for age in range(end + 1, min(self.count, KEPT) if end >= 0 else 0):
@@ -203,8 +203,8 @@ class Target:
             if after.time - before.time >= span - 1e-6:
                 way = way_between(before.T, after.T)
                 middle = self.back(0).time - 0.5 * (before.time + after.time)
-                return Slope(six_scale(1.0 / (after.time - before.time), way), middle, age)
-        return Slope(Vec6(vec_zero(), vec_zero()), 0.0, -1)
+                return Difference(six_scale(1.0 / (after.time - before.time), way), middle, age)
+        return Difference(Vec6(vec_zero(), vec_zero()), 0.0, -1)
 
     @kernel
     def is_overrun(self, T_base_tip: SE3, turns_count: cython.bint) -> cython.bint:

@@ -5,6 +5,7 @@ from cython.cimports.libc.math import fabs
 
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_twist_cost
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
+from twist_tools.control.servo.kernels.target import six_weigh
 from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
@@ -18,7 +19,6 @@ from twist_tools.spatial.kernels.vectors import (
     vec_add_scaled,
     vec_cross,
     vec_norm,
-    vec_scale,
     vec_zero,
 )
 
@@ -51,11 +51,12 @@ class TwistTask:
     direction: Vec6
     weight: cython.double
     turn_weight: cython.double  # under six joints
+    shift_share: cython.double  # likewise, of `weight`
     strayed: Vec6
     twist: Vec6  # V, unitless and in the base's axes
 
     def __init__(self) -> None:
-        self.turn_weight = TURN_LENGTH
+        self.turn_weight, self.shift_share = TURN_LENGTH, 1.0
 
     @kernel
     def take(
@@ -99,7 +100,7 @@ class TwistTask:
     def weighted(self, twist: Vec6) -> Vec6:
         across = self.across(twist)
         if self.is_short:
-            twist.angular = vec_scale(self.turn_weight / self.weight, twist.angular)
+            twist = six_weigh(self.shift_share, self.turn_weight / self.weight, twist)
         return six_scale(self.weight, six_add_scaled(twist, ACROSS, across))
 
     @kernel
@@ -119,6 +120,7 @@ class TwistTask:
     @kernel
     def note_miss(self, miss: Vec6) -> cython.void:
         self.turn_weight = TURN_LENGTH / (vec_norm(miss.angular) + SLOWEST)
+        self.shift_share = 1.0 / (self.weight * vec_norm(miss.linear) + 0.01)
 
     @kernel
     def note_step(self, twist: Vec6) -> cython.void:
