@@ -42,7 +42,7 @@ def scene_text(objects):
 def row(name, seconds):
     progress(f"the node: {name}")
     chain, q = ARMS[name].chain(), READY[name]
-    path = targets(chain, q, round((seconds + 5) / STEP))
+    path = targets(chain, q, round((2 * seconds + 6) / STEP))
     cores = os.sched_getaffinity(0)
     own = {max(cores)}
     with private_domain(), ExitStack() as stack:
@@ -58,7 +58,7 @@ def row(name, seconds):
             scene=str(file),
         )
         probe.destroy_subscription(rig.command_subscription)
-        sent, pid = Recorder(probe, Float64MultiArray, "/joint_commands"), rig.server.popen.pid
+        pid = rig.server.popen.pid
         pin_to(pid, own)
         for other in (rig.arm.popen.pid, os.getpid()):
             pin_to(other, cores - own or own)
@@ -66,10 +66,15 @@ def row(name, seconds):
         messages, began = list(map(pose_stamped, path)), time.monotonic()
         with rig.streaming(lambda: messages[int((time.monotonic() - began) / STEP)]):
             time.sleep(1.0)
-            sent.take()
             cpu = cpu_seconds(pid)
             time.sleep(seconds)
-            cpu, periods = (cpu_seconds(pid) - cpu) / seconds, 1e-9 * np.diff(sent.sending_times())
+            cpu = (cpu_seconds(pid) - cpu) / seconds
+            # A second reader adds to the node's work, so the rate is taken afterward.
+            sent = Recorder(probe, Float64MultiArray, "/joint_commands")
+            time.sleep(1.0)
+            sent.take()
+            time.sleep(seconds)
+            periods = 1e-9 * np.diff(sent.sending_times())
     assert periods.sum() > 0.95 * seconds, "the stream has ended"
     achieved = 1 / periods.mean()
     return [
@@ -83,5 +88,5 @@ def report(share, arms):
     table(
         "clik_server at 500 Hz among 20 objects, on targets at 100 Hz (target: 25 % of a core)",
         ["arm", "achieved", "CPU"],
-        [row(name, max(3.0, 8 * share)) for name in arms],
+        [row(name, max(2.0, 5 * share)) for name in arms],
     )

@@ -49,8 +49,11 @@ class StampedGoal(NamedTuple):
 
 
 def read_pose(pose: Pose, frame: str, position_only: bool, name: str) -> FloatArray:
+    return pose_from(pose_numbers(pose), frame, position_only, name)
+
+
+def pose_from(numbers: tuple[float, ...], frame: str, position_only: bool, name: str) -> FloatArray:
     """Check the field `name`. A pose for a position only may have a quaternion of all zeros."""
-    numbers = pose_numbers(pose)
     if not frame and numbers in UNFILLED:
         raise InvalidInputError(
             "the goal has nothing filled in; to mean the base link's own pose, name its frame"

@@ -18,11 +18,14 @@ from twist_tools.errors import InvalidInputError
 from twist_tools.frames import TransformError
 from twist_tools.kinematics import Status
 from twist_tools.kinematics.region import AXES
+from twist_tools.relay.kinds import KINDS
+from twist_tools.relay.wire import decode
 from twist_tools.ros.clik_server.control_loop import ControlLoop
-from twist_tools.ros.clik_server.goals import GoalResolver, read_goal
+from twist_tools.ros.clik_server.goals import GoalResolver, StampedGoal, pose_from
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.tf_source import TfSource
 from twist_tools.ros.messages.geometry import stamp_ns, twist_numbers
+from twist_tools.ros.messages.recoding import recode
 from twist_tools.settings import Settings, setting
 
 # Only the newest message counts, so a flood builds no backlog that would outlast it.
@@ -76,7 +79,7 @@ class Streams:
         jog = partial(self._take, Mode.JOGGING, self._jog)
         follow = partial(self._take, Mode.FOLLOWING, self._follow)
         topic = node.create_subscription(twist_type, "~/twist_command", jog, QOS).topic_name
-        node.create_subscription(PoseStamped, "~/target_pose", follow, QOS)
+        node.create_subscription(PoseStamped, "~/target_pose", follow, QOS, raw=True)
         jog_joints = partial(self._take, Mode.JOGGING_JOINTS, self._jog_joints)
         node.create_subscription(JointJog, "~/joint_jog", jog_joints, QOS)
         inspect = partial(self._inspect, node, topic, twist_type.__name__)
@@ -159,8 +162,10 @@ class Streams:
         stamp = self._seconds(stamp_ns(message.header.stamp))
         return self._driver.jog_joints(velocities, self._loop.time.now(), stamp=stamp)
 
-    def _follow(self, message: PoseStamped) -> Outcome | None:
-        goal = read_goal(message, self._settings.position_only)
+    def _follow(self, data: bytes) -> Outcome | None:
+        stamp, (frame,), numbers = decode(data, KINDS["pose_stamped"], recode)
+        T = pose_from(tuple(numbers.tolist()), frame, self._settings.position_only, "goal.pose")
+        goal = StampedGoal(T, frame.removeprefix("/"), stamp)
         try:
             T_base_target = self._goals.in_base(goal)
         except TransformError:

@@ -40,7 +40,9 @@ class NodeTime:
         self.epoch: int = self._clock.now().nanoseconds
 
     def now(self) -> float:
-        return self.seconds(self._clock.now().nanoseconds)
+        """It asks the clock's handle, as a `Time` costs several times as much."""
+        nanoseconds: int = self._clock.handle.get_now().nanoseconds
+        return (nanoseconds - self.epoch) / SECOND
 
     def seconds(self, stamp: int) -> float:
         return (stamp - self.epoch) / SECOND
