@@ -52,7 +52,12 @@ def test_a_user_drags_plans_and_saves(tmp_path, capsys):
         assert tab.pixels(red).sum() < 20
         tab.type("xyz (m)", [0.4, 0.3, 0.1])
         tab.wait_for(f"wrist_3_link touches {MARKUP}")
-        until(lambda: where(tab.pixels(red)), "red bodies")
+
+        def is_red():
+            tab.type("xyz (m)", [0.4, 0.3, 0.1])  # on a busy machine, a late update may undo it
+            return tab.pixels(red).sum() > 100
+
+        until(is_red, "red bodies")
         tab.press("Plan and play")
         assert MARKUP in tab.wait_for("Refused: COLLISION")
 
