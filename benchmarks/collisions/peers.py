@@ -44,7 +44,7 @@ def mujoco_spec(scene, objects):
         kind = getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}")
         body.add_geom(type=kind, size=size, **placement(T), **options)
 
-    for i, (link, kind, dimensions, filename, T) in enumerate(scene.chain.robot.collisions()):
+    for i, (link, kind, dimensions, filename, T, *_) in enumerate(scene.chain.robot.collisions()):
         frame, T_frame_link = layout.mounts[link]
         if link not in links:
             links[link] = frames[frame].add_body(name=link, **placement(T_frame_link))
