@@ -50,8 +50,8 @@ class LiveScene:
             self._log.error(f"motion is refused, and IK is unchecked: {error}")
             return
         if self._file:
-            self._rehearsed = copy.copy(scene)  # it keeps the file's meshes in memory
-            self._rehearsed.load(self._file, self._note_frame)
+            self._trial = copy.copy(scene)  # it keeps the file's meshes in memory
+            self._trial.load(self._file, self._note_frame)
             self._load_file()
         if scene.joints:
             joint_states.listeners.append(self._note_states)

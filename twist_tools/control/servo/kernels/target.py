@@ -37,14 +37,17 @@ from twist_tools.spatial.kernels.vectors import (
 KEPT = cython.declare(cython.int, 256)  # samples
 CLOSEST = cython.declare(cython.double, 0.001)  # s; a sample this soon replaces the last
 SHORT_SPAN = cython.declare(cython.double, 0.02)  # s that a difference spans at least
-LONG_SPAN = cython.declare(cython.double, 0.08)
+LONG_SPAN = cython.declare(cython.double, 0.08)  # s
 AGREEMENT = cython.declare(cython.double, 0.2)  # share by which the long may differ from the short
 OVERDUE = cython.declare(cython.double, 1.25)  # periods, and a short span, until it counts as still
+
+# How far a velocity is trusted; see `next_trust`.
 LEAST_LEAD = cython.declare(cython.double, 0.005)  # s ahead of the tool, for all of it to count
 LOSS_TIME = cython.declare(cython.double, 0.02)  # s
 REGAIN_TIME = cython.declare(cython.double, 0.06)  # s
-CREEP = cython.declare(cython.double, 0.1)  # m/s or rad/s
-OVERRUN_TIME = cython.declare(cython.double, 0.2)  # s of travel that braking may add to that
+CREEP = cython.declare(cython.double, 0.1)  # m/s or rad/s below which a lead tells little
+
+OVERRUN_TIME = cython.declare(cython.double, 0.2)  # s of travel that braking adds to an overrun
 LONGEST_PERIOD = cython.declare(cython.double, 0.115)  # s; samples further apart are all steps
 
 # `delay` is from the sample's stamp to its arrival. Without a stamp, `time` is the arrival.
