@@ -21,7 +21,12 @@ view: build $(VENV)/.view
 	$(BIN)/twist-tools view twist_tools/demo_arm.urdf $(ARGS)
 
 test: build $(VENV)/.test
-	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist worksteal $(ARGS)
+ifdef ARGS
+	$(BIN)/pytest $(ARGS)
+else
+	$(BIN)/pytest -n $(JOBS) --maxprocesses 8 --dist worksteal -m "not alone"
+	$(BIN)/pytest -m alone
+endif
 
 # The tests on kernels that trap any index past the end of a C array.
 test-checked:

@@ -19,6 +19,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "controllers":
+            item.add_marker("alone")
+
+
 def pytest_sessionfinish(session):
     """Where ROS's own tools are meant to be installed, a skip is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

@@ -36,6 +36,7 @@ def connect(probe, kind):
 
 
 @pytest.mark.parametrize("name", ["move_through", "update_scene"])
+@pytest.mark.alone
 def test_the_node_goes_on_while_it_reads(start, probe, name):
     rig, change = Rig(start, probe), SceneChange()
     change.mesh.vertices = [Point()] * 300_000

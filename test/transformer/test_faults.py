@@ -154,6 +154,7 @@ def test_one_late_twist_does_not_hold_up_the_next(rig):
 
 
 @pytest.mark.parametrize("kind", [TwistStamped, Twist])
+@pytest.mark.alone
 def test_messages_that_are_lost_while_the_node_is_paused_are_shown(rig, probe, kind):
     name = "twist" if kind is Twist else "twist_stamped"
     rig = rig(["base"], kind, message_type=name, source_frame="base")

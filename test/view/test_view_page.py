@@ -31,6 +31,7 @@ def where(mask):
     return mask.nonzero() if mask.sum() > 300 else None
 
 
+@pytest.mark.alone
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 def test_a_user_drags_plans_and_saves(tmp_path, capsys):
     urdf, cell = tmp_path / "arm.urdf", tmp_path / "cell.yaml"
