@@ -23,7 +23,7 @@ _KINDS: dict[type, tuple[type, str]] = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class SettingRule:
     """What a setting means, and the values that it, or each entry of it, may take."""
 
     description: str
@@ -59,7 +59,7 @@ def setting(
     choices: tuple[str, ...] = (),
 ) -> Any:
     """Return a field for a `Settings` dataclass. Give the unit in the description."""
-    return field(default=default, metadata={"rule": Rule(description, limits, choices)})
+    return field(default=default, metadata={"rule": SettingRule(description, limits, choices)})
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ def row(name, count):
         if found := stream.faults():
             progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")
         faults.update(found)
+        held["back"] += stream.meets_another_limit
         off_line = max(off_line, stream.off_line())
         held[
             next((w for w in (" near ", "limit", "singular") if w in stream.held_back_by), "")
@@ -24,6 +25,7 @@ def row(name, count):
         name,
         count,
         " / ".join(str(held[word]) for word in (" near ", "limit", "singular")),
+        held["back"],
         *(verdict(faults[fault], not faults[fault]) for fault in FAULTS[:4]),
         verdict(f"{1e3 * off_line:.2f} mm", not faults["strays"]),
     ]
@@ -32,6 +34,13 @@ def row(name, count):
 def report(share, arms):
     table(
         "Random streams among 20 objects (targets: none; a jog within 1 mm of its line)",
-        ["arm", "streams", "held by a body / limit / singularity", *FAULTS[:4], "off the line"],
+        [
+            "arm",
+            "streams",
+            "held by a body / limit / singularity",
+            "another limit on the way back",
+            *FAULTS[:4],
+            "off the line",
+        ],
         [row(name, round(1667 * share**2)) for name in arms],
     )

@@ -7,6 +7,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import PoseStamped, TransformStamped, TwistStamped
 from rclpy.action import ActionClient
+from std_msgs.msg import Float64MultiArray
 from tf2_msgs.msg import TFMessage
 from twist_tools_msgs.action import ReachPose
 from twist_tools_msgs.srv import MoveToPose, SolveIK
@@ -171,6 +172,19 @@ def test_a_controllers_joints_off_the_chain_hold_their_place(start, probe, tmp_p
     assert rig.move(goal).success
     assert rig.oracle.confirms(rig.q(), goal, 1e-3, 1e-2)
     assert {state.position[7] for state in rig.states} == {0.01}
+
+
+def test_another_clients_grip_on_a_forward_controller_is_kept(start, probe):
+    """The finger is commanded past the end of its travel, as it is past a part."""
+    joints = ["panda_finger_joint1", *ARMS["panda"].chain().joint_names]
+    rig = Rig(start, probe, "panda", both={"command_type": "position", "controller_joints": joints})
+    other = probe.create_publisher(Float64MultiArray, "/joint_commands", 1)
+    probe.wait_for(lambda: other.get_subscription_count() == 3)
+    grip = Float64MultiArray(data=[0.06, *rig.q()])
+    probe.wait_for(lambda: other.publish(grip) or rig.states[-1].position[7] > 0.04 - 1e-6)
+    for height in (0.02, -0.02):
+        assert rig.move(rig.shifted(0, 0, height)).success
+    assert {command.data[0] for command in rig.commands} == {0.06}
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from support.rig import Rig
 from support.twists import Broadcaster
 from support.urdfs import gantry_and_lift
 from twist_tools import Status, spatial
+from twist_tools.ros.messages.geometry import twist_stamped
 
 APPEND, MOVE, REMOVE = CollisionObject.APPEND, CollisionObject.MOVE, CollisionObject.REMOVE
 
@@ -185,7 +186,10 @@ def test_a_refused_object_refuses_checks_until_it_is_mended(gantry):
 
 def test_nothing_moves_while_a_refused_object_is_lacking(start, probe):
     rig, client = Rig(start, probe, moveit_group="arm"), Client(probe)
-    client.world.publish(collision_object("wall", planes=[Plane()]))
+    with rig.streaming(twist_stamped([0, 0, -0.002, 0, 0, 0])):
+        rig.wait_for_travel(0.001)
+        client.world.publish(collision_object("wall", planes=[Plane()]))
+        assert rig.wait_for_state("idle").status == Status.COLLISION
     rig.wait_for_refusal(Status.COLLISION, "the collision object 'wall' was refused: planes")
     client.world.publish(collision_object("wall", operation=REMOVE))
     rig.wait_until_ready()

@@ -25,7 +25,7 @@ from twist_tools.ros.messages.commands import (
     write_command,
 )
 from twist_tools.ros.messages.geometry import stamp_ns, xyz_xyzw
-from twist_tools.ros.messages.trajectory_wire import decode_joint_state
+from twist_tools.ros.messages.wire import decode_joint_state
 
 TIME = SimpleNamespace(epoch=5 * 10**9, seconds=lambda stamp: stamp / 1e9 - 5)
 NAMES = st.lists(

@@ -87,23 +87,23 @@ class RandomStream:
             target = spatial.pose(1.2 * way) @ chain.pose(q) @ spatial.exp6([0, 0, 0, *turn])
             arm.follow(target, 2.0)
         else:
-            self._jog(1.0, 2.0)
-        self.held_back_by, self.out = arm.driver.held_back_by, np.array(arm.path)
+            self._jog(arm, 1.0, 2.0)
+        self.out = np.array(arm.path)
+        arm.run(arm.driver.settings.stream_timeout - 2 * arm.period)
+        self.held_back_by = arm.driver.held_back_by
         arm.run(10.0, until_idle=True)
         self.backs_out = self._back_out()
+        self.meets_another_limit = not self.backs_out and self._is_at_another_limit()
         arm.run(10.0, until_idle=True)
 
-    def _jog(self, sign, seconds):
+    def _jog(self, arm, sign, seconds):
         if self.kind == "twist":
-            self.arm.jog(sign * self.twist, seconds)
+            arm.jog(sign * self.twist, seconds)
         else:
-            self.arm.run(seconds, lambda now: self.arm.driver.jog_joints(sign * self.rates, now))
+            arm.run(seconds, lambda now: arm.driver.jog_joints(sign * self.rates, now))
 
     def _back_out(self):
-        """Tell whether it goes back by 1 cm or 0.02 rad, or else by half of its way out.
-
-        One that began within the margin of another limit may halt there instead.
-        """
+        """Tell whether it goes back by 1 cm or 0.02 rad, or else by half of its way out."""
         arm, end = self.arm, self.arm.q
         away = self._distances(arm.path, end)
         if away.max() < 1e-3:  # it has not gone anywhere
@@ -114,10 +114,19 @@ class RandomStream:
             if self.kind == "pose":
                 arm.follow(self.chain.pose(earlier), 0.1)
             else:
-                self._jog(-1.0, 0.1)
+                self._jog(arm, -1.0, 0.1)
             if before - self._distances(arm.path[sent:], earlier).min() >= min(0.02, before / 2):
                 return True
-        return arm.driver.held_back_by not in ("", self.held_back_by)
+        return False
+
+    def _is_at_another_limit(self):
+        """Tell whether a new limit halts the way back, or a margin that the stream began within."""
+        cause = self.arm.driver.held_back_by
+        if cause != self.held_back_by or self.kind == "pose":
+            return cause not in ("", self.held_back_by)
+        arm = IdealArm(self.chain, self.out[0], self.scene, **LIMITS[self.limits])
+        self._jog(arm, -1.0, 0.5)
+        return " near " in arm.driver.held_back_by and abs(arm.q - self.out[0]).max() < 1e-3
 
     def _distances(self, path, q):
         """Return distances between the joints, or the tool's poses with 0.5 m as a radian."""
@@ -150,7 +159,7 @@ class RandomStream:
             "collision": self.collides(),
             "limit": passed_by_positions(self.chain, arm.driver.settings, np.array(arm.path)),
             "chatter": chatters(self.out, arm.period),
-            "stuck": not self.backs_out,
+            "stuck": not (self.backs_out or self.meets_another_limit),
             "strays": self.off_line() >= 1e-3,
         }
         return [fault for fault, is_found in found.items() if is_found]

@@ -17,6 +17,12 @@ from twist_tools.control.outputs import OUTPUTS, Message
 from twist_tools.control.requests.collision_guard import CollisionGuard, SceneArgument
 from twist_tools.control.requests.goals import GoalHandle, GoalQueue
 from twist_tools.control.requests.stream_gate import StreamGate
+from twist_tools.control.requests.streams import (
+    StreamMessage,
+    joints_message,
+    pose_message,
+    twist_message,
+)
 from twist_tools.control.requests.tracker import GoalTracker
 from twist_tools.control.servo import Servo
 from twist_tools.control.settings import DriveSettings
@@ -24,11 +30,8 @@ from twist_tools.control.step_clock import StepClock
 from twist_tools.errors import InvalidInputError, as_flag
 from twist_tools.kinematics import Chain, Status
 from twist_tools.kinematics._forward import checked_pose, checked_vector
-from twist_tools.kinematics.region import AXES, check_free_axis
 from twist_tools.planning import Goal, Limits, LimitSettings, Outcome, Plan, Waypoint, plan_goal
 from twist_tools.spatial import FloatArray
-
-Aim = Callable[[Servo], None]
 
 RETURN_TIME = 1.0  # s that a silent stream has to return to the last target, if it has passed it
 REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
@@ -138,6 +141,13 @@ class Driver:
         if self.execution:
             self.execution.output.observe_controller(state)
 
+    def observe_command(self, positions: ArrayLike, now: float) -> None:
+        """Take what another client has sent to a forward position controller, for `order.names`."""
+        self._tell_time(now)
+        self.judge.overhear(
+            checked_vector(positions, "positions", len(self.order.names)).copy(), now
+        )
+
     def step(self, now: float) -> Message | None:
         """Return the message for the controller, if there is one."""
         self._tell_time(now)
@@ -239,27 +249,13 @@ class Driver:
         It lasts for `stream_timeout`. A zero twist is silence, and so is one that raises. `stamp`
         is when it was made. Return why it is refused, if it is.
         """
-        twist, pivot = checked_vector(twist, "twist", 6), checked_vector(pivot, "pivot", 3)
-        is_pair = isinstance(in_tool_axes, tuple | list) and len(in_tool_axes) == 2
-        flags: Any = in_tool_axes if is_pair else (in_tool_axes, in_tool_axes)
-        axes = as_flag(flags[0], "in_tool_axes"), as_flag(flags[1], "in_tool_axes")
-        return self._jog(Mode.JOGGING, twist, now, stamp, lambda s: s.jog(twist, *axes, pivot))
+        return self._steer(twist_message(twist, in_tool_axes, pivot), now, stamp)
 
     def jog_joints(
         self, velocities: ArrayLike, now: float, *, stamp: float | None = None
     ) -> Outcome | None:
         """Do as `jog`, with a velocity for each of the chain's joints."""
-        rates = checked_vector(velocities, "velocities", self.chain.dof)
-        return self._jog(Mode.JOGGING_JOINTS, rates, now, stamp, lambda s: s.jog_joints(rates))
-
-    def _jog(
-        self, kind: Mode, rates: FloatArray, now: float, stamp: float | None, aim: Aim
-    ) -> Outcome | None:
-        if rates.any():
-            return self._steer(kind, now, stamp, aim)
-        if self._mode is kind:
-            self._end(SILENCE)
-        return None
+        return self._steer(joints_message(velocities, self.chain.dof), now, stamp)
 
     def follow(
         self,
@@ -271,11 +267,9 @@ class Driver:
         stamp: float | None = None,
     ) -> Outcome | None:
         """Head for a target for `stream_timeout`. Return why it is refused, if it is."""
-        target = checked_pose(T_base_target, "T_base_target")
-        check_free_axis(free_axis)
-        rank = 3 if as_flag(position_only, "position_only") else 5 if free_axis else 6
-        sample = target, now if stamp is None else stamp, now, rank, AXES.index(free_axis or "z")
-        return self._steer(Mode.FOLLOWING, now, stamp, lambda servo: servo.follow(*sample))
+        made = now if stamp is None else stamp
+        message = pose_message(T_base_target, position_only, free_axis, made, now)
+        return self._steer(message, now, stamp)
 
     def refuse_stream(self, kind: Mode, refusal: Outcome, now: float) -> None:
         """Note a message of a stream that cannot be used. It is not silence."""
@@ -428,7 +422,12 @@ class Driver:
             tracker=GoalTracker(handle, execution.output, self.judge, self._plan, self.settings)
         )
 
-    def _steer(self, kind: Mode, now: float, stamp: float | None, aim: Aim) -> Outcome | None:
+    def _steer(self, message: StreamMessage, now: float, stamp: float | None) -> Outcome | None:
+        kind, aim, is_silence = message
+        if is_silence:
+            if self._mode is kind:
+                self._end(SILENCE)
+            return None
         self._tell_time(now)
         if self._mode in STREAMS and self._mode is not kind:
             return Outcome(Status.PREEMPTED, f"the arm is {self._mode} for another stream")

@@ -21,7 +21,7 @@ from twist_tools.frames.kernels.history import (
     history_settle,
     history_truncate,
 )
-from twist_tools.frames.kernels.paths import Frame, Path
+from twist_tools.frames.kernels.paths import Path, TfFrame
 from twist_tools.frames.kernels.payload import as_stamp
 from twist_tools.frames.motion import WINDOW, Name, relative_twist
 from twist_tools.frames.types import (
@@ -167,7 +167,7 @@ class FrameTree:
     def forget_motion(self) -> None:
         """Drop the moving frames' history and keep the static ones, as when the clock is reset."""
         self.added += 1
-        frame: Frame
+        frame: TfFrame
         for frame in self.path.frames:
             if not frame.static:
                 history_truncate(cython.address(frame.history), 0)
@@ -180,7 +180,7 @@ class FrameTree:
         Frames that have jumped back after the `revision` `since` are already in the new run.
         """
         when = as_stamp(stamp)
-        frame: Frame
+        frame: TfFrame
         for frame in self.path.frames:
             history = cython.address(frame.history)
             in_doubt: cython.bint = not frame.static and frame.run_started <= since
@@ -189,7 +189,7 @@ class FrameTree:
 
     def cancel_jump(self) -> None:
         """Undo `expect_jump_to`, for frames that have had no sample since."""
-        frame: Frame
+        frame: TfFrame
         for frame in self.path.frames:
             history = cython.address(frame.history)
             if not history.count:
@@ -237,7 +237,7 @@ class FrameTree:
         return relative_twist(self, body, reference, when, axes=axes, point=point, window=seconds)
 
     @cython.cfunc
-    def find(self, name: Name) -> Frame:
+    def find(self, name: Name) -> TfFrame:
         frame: Any = self.by_name.get(name) if type(name) is str else None
         if frame is None:
             frame = self.by_name.get(as_frame_name(name))
@@ -257,10 +257,10 @@ class FrameTree:
         return True
 
     @cython.cfunc
-    def find_or_create(self, name: Name) -> Frame:
+    def find_or_create(self, name: Name) -> TfFrame:
         frame = self.find(name)
         if frame is None:
-            frame = Frame()
+            frame = TfFrame()
             frame.name = as_frame_name(name)
             frame.index = len(self.path.frames)
             frame.parent = frame.static_parent = -1
@@ -320,7 +320,7 @@ class FrameTree:
             )
 
     @cython.cfunc
-    def change_parent(self, frame: Frame, above: Frame, now: float) -> cython.void:
+    def change_parent(self, frame: TfFrame, above: TfFrame, now: float) -> cython.void:
         """Record a new parent. Report three changes, each within 5 s of the last, as a conflict."""
         former = frame.parent
         frame.parent = above.index

@@ -11,7 +11,7 @@ from twist_tools.frames import RateFit, TransformError
 from twist_tools.frames._quantities import map_parts, transform_command
 from twist_tools.frames.types import JUMP_BACK, NotFiniteError
 from twist_tools.relay.gyro import Gyro
-from twist_tools.relay.kernels.output import Output
+from twist_tools.relay.kernels.output import TargetOutput
 from twist_tools.relay.kinds import IMU, IMU_RATES, ODOMETRY, TF
 from twist_tools.relay.poses import Differentiator, Origin, as_odometry, pose_numbers
 from twist_tools.relay.settings import Input
@@ -111,7 +111,7 @@ class Relay:
             self.gyro = Gyro(settings.gyro_topic, host, self.faults)
         origin = Origin(given.targets[0], settings.origin == "start_level") if has_origin else None
         self.outputs = [
-            Output(given, target, topic, host, self.gyro, origin)
+            TargetOutput(given, target, topic, host, self.gyro, origin)
             for target, topic in zip(given.targets, given.output_topics, strict=True)
         ]
         count = len(self.outputs) if kind is TF else int(given.fits_twist)
@@ -123,7 +123,7 @@ class Relay:
         """Take a serialised message."""
         self.received += 1
         ids: list
-        output: Output
+        output: TargetOutput
         try:
             stamp, ids, numbers = decode(data, self.kind, self.recode)
             if self.is_pose:
@@ -173,7 +173,7 @@ class Relay:
         """Give odometry for each target whose pose in `parent_frame` has a new stamp."""
         parent, frames = self.given.conversion.parent_frame, self.host.transforms
         waits: cython.bint = False
-        output: Output
+        output: TargetOutput
         self.tf_error = None
         for i, output in enumerate(self.outputs):
             target = output.target
@@ -195,7 +195,7 @@ class Relay:
     def retry(self) -> bool:
         """Convert what has become possible, and drop what is overdue."""
         waits: cython.bint = False
-        output: Output
+        output: TargetOutput
         for output in self.outputs:
             if output.entries:
                 output.waiting.retry()
@@ -215,7 +215,7 @@ class Relay:
             counts["held"] = sum([len(entry.held) for entry in self.differentiators])
             counts["delay_us"] = round(1e6 * self.differentiators[0].fit.delay)
         parts: Report = {f"{prefix}input": (counts, self.faults)}
-        output: Output
+        output: TargetOutput
         for output in self.outputs:
             counts = {"published": output.published, "waiting": len(output.waiting)}
             parts[f"{prefix}output {output.target}"] = counts, output.drops
@@ -226,7 +226,7 @@ class Relay:
     @cython.cfunc
     def offer(self, readings: list, outputs: list) -> cython.bint:
         waits: cython.bint = False
-        output: Output
+        output: TargetOutput
         for reading in readings:
             for output in outputs:
                 waits |= not output.offer(reading)
@@ -235,7 +235,7 @@ class Relay:
 
     @cython.cfunc
     def flush(self) -> cython.void:
-        output: Output
+        output: TargetOutput
         for output in self.outputs:
             output.flush()
 

@@ -13,6 +13,7 @@ from cython.cimports.libc.string import memcpy
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.relay.kernels.cdr import (
+    LITTLE_ENDIAN_CDR,
     Cursor,
     CursorPointer,
     cdr_read_doubles,
@@ -22,33 +23,21 @@ from twist_tools.relay.kernels.cdr import (
     cdr_write,
     cdr_write_stamp,
     cdr_write_text,
+    cursor_on,
+    in_plain_cdr,
 )
 from twist_tools.relay.kinds import TF
 from twist_tools.spatial.kernels.arrays import SINGLE, as_doubles, new_items, wrap_items
 from twist_tools.spatial.types import FloatArray
 
-LITTLE_ENDIAN_CDR = cython.declare(bytes, b"\x00\x01\x00\x00")
 MIN_TRANSFORM_SIZE = cython.declare(cython.longlong, 8 + 4 + 4 + 56)
-
-
-@cython.cfunc
-def in_plain_cdr(data: bytes, kind: Any, recode: Any) -> bytes:
-    if len(data) < 4:
-        raise InvalidInputError(f"the message ends early, after {len(data)} bytes")
-    return data if data[0] == 0 and data[1] == 1 else recode(data, kind.type_name)
-
-
-@cython.cfunc
-@cython.inline
-def cursor_on(data: bytes) -> Cursor:
-    return Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
 
 
 def decode(data: bytes, kind: Any, recode: Any) -> tuple[int, list[str], FloatArray]:
     """Return a message's stamp in ns, its frame ids and its numbers. No ids means no header."""
     id_count: cython.int = kind.id_count
     number_count: cython.int = kind.number_count
-    data = in_plain_cdr(data, kind, recode)
+    data = in_plain_cdr(data, kind.type_name, recode)
     cursor = cursor_on(data)
     stamp = cdr_read_stamp(cython.address(cursor)) if id_count else 0
     ids = [cdr_read_text(cython.address(cursor)) for _ in range(id_count)]
@@ -61,7 +50,7 @@ def decode_transforms(
     data: bytes, recode: Any
 ) -> tuple[list[str], list[str], list[int], FloatArray]:
     """Return a TFMessage's parents, children, stamps and rows of (x, y, z, qx, qy, qz, qw)."""
-    data = in_plain_cdr(data, TF, recode)
+    data = in_plain_cdr(data, TF.type_name, recode)
     cursor = cursor_on(data)
     count = cdr_read_uint(cython.address(cursor))
     if count * MIN_TRANSFORM_SIZE > cursor.size:

@@ -22,7 +22,7 @@ REST_SPEED = cython.declare(cython.double, 0.005)  # rad/s
 
 @cython.final
 @cython.cclass
-class History:
+class JointHistory:
     """A ring of samples, each a time and the positions, with continuous joints unwrapped."""
 
     __dict__: dict[str, Any]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from twist_tools.control.evidence.controller import ControllerFeed
-from twist_tools.control.evidence.history import History
+from twist_tools.control.evidence.history import JointHistory
+from twist_tools.control.evidence.last_command import LastCommand
 from twist_tools.control.evidence.tracking import Tracking
 from twist_tools.control.joint_order import JointOrder
 from twist_tools.control.settings import DriveSettings
@@ -39,18 +40,22 @@ class Judge:
         self.controller = ControllerFeed()
         self.tracking: Tracking | None = None
         self._chain, self._order, self._settings = chain, order, settings
-        self._history = History(order.units, order.continuous)
+        self._history = JointHistory(order.units, order.continuous)
         self._received = self._doubted = -math.inf
         self._latest = np.zeros(len(order.units))
         self._absence, self._contradiction = "no joint states have come", ""
         self._stale_since = math.inf
-        self._left: Start | None = None  # how the last motion ended
+        on_chain = np.arange(len(order.units)) < chain.dof
+        self._last_command = LastCommand(
+            np.where(on_chain, settings.max_trim * order.units, np.inf)
+        )
 
     def observe(self, positions: FloatArray, now: float) -> bool:
         """Take the measured positions, and return whether they are believed."""
         if now < self._received:
             self._history.clear()
             self._doubted = min(self._doubted, now)
+            self._last_command.changed = min(self._last_command.changed, now)
         self._received, names = now, self._order.state_names
         if not math.isfinite(sum(positions.tolist())):
             worst = np.argmin(np.isfinite(positions))
@@ -67,7 +72,14 @@ class Judge:
         self._latest = positions
         if believed := now - self._doubted >= DOUBT_TIME:
             self.positions = positions
+        if self._last_command.changed > -math.inf and not self.unrest():
+            self._last_command.settle(self._history.median(), self._unmoved())
         return believed
+
+    def overhear(self, command: FloatArray, now: float) -> None:
+        """Take another client's positions for a forward controller, in the controller's order."""
+        if self.positions is not None and not self.tracking:
+            self._last_command.overhear(command[self._order.to_state], self._history.median(), now)
 
     def state_fault(self, now: float) -> Outcome | None:
         """Return why the joint states cannot be used, if so."""
@@ -96,6 +108,8 @@ class Judge:
         if (i := self._history.moving_joint(vibration)) >= 0:
             name = self._order.state_names[i]
             return Outcome(Status.ARM_BUSY, f"joint {name!r} is being moved by something else")
+        if self._received - self._last_command.changed < BUSY_TIME:
+            return Outcome(Status.ARM_BUSY, "another client is commanding the controller")
         return None
 
     def other_client(self, now: float) -> Outcome | None:
@@ -125,13 +139,8 @@ class Judge:
                 )
         elif state:
             return Outcome(Status.NO_CONTROLLER, "the controller no longer reports its state")
-        elif left := self._left:
-            # To command the measured position of a joint that has not moved would let it sag anew.
-            unmoved = UNMOVED + 4.0 * self._history.noise()
-            moved = abs(measured - left.measured) > unmoved * units
-            moved |= abs(measured - left.hold) > (self._settings.max_trim + unmoved) * units
-            hold = np.where(moved, measured, left.hold)
-            self._left = Start(np.where(moved, np.inf, left.measured), left.hold)
+        else:
+            hold = self._last_command.hold(measured, self._unmoved())
         q = measured[: chain.dof]
         outside = np.maximum(chain.lower - q, q - chain.upper) / units[: chain.dof]
         if outside[i := outside.argmax()] > OVERRUN:
@@ -144,7 +153,8 @@ class Judge:
 
     def begin(self, limits: Limits, q: FloatArray) -> Tracking:
         """Start to compare the arm with a command."""
-        settings, self._left, self._stale_since = self._settings, None, math.inf
+        settings, self._stale_since = self._settings, math.inf
+        self._last_command.forget()
         self.tracking = Tracking(
             limits,
             q,
@@ -159,7 +169,8 @@ class Judge:
         """Stop comparing. `hold` is what the controller is left commanding, if that is known."""
         self.tracking = None
         if hold is not None and self._history.count:
-            self._left, self.controller.moved = Start(self._history.median(), hold), -math.inf
+            self._last_command.leave(hold, self._history.median())
+            self.controller.moved = -math.inf
 
     def tracking_fault(self) -> Outcome | None:
         """Return why the arm counts as not following its command, if so."""
@@ -177,6 +188,9 @@ class Judge:
             f"joint {self._chain.joint_names[i]!r} is {abs(tracking.errors[i]):.3f} from its "
             "command and does not follow: is the arm blocked, or its controller inactive?",
         )
+
+    def _unmoved(self) -> FloatArray:
+        return (UNMOVED + 4.0 * self._history.noise()) * self._order.units
 
     def _is_stale(self, received: float, now: float) -> bool:
         return not 0.0 <= now - received <= self._settings.joint_state_timeout

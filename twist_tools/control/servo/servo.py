@@ -6,8 +6,8 @@ A step has three parts:
    singularities and bodies. They are then scaled, as a whole, to the speed limits.
 2. The present rates go straight toward those, as far as acceleration and jerk allow. The result is
    projected onto all the limits, in the metric of the tasks' cost.
-3. The step is taken only if the stop that follows it is proved clear. If not, or if a programme
-   has no solution, the arm goes on with the last such stop.
+3. The step is taken only if the stop that follows it is proved clear, and keeps the tool's speed.
+   If not, or if a programme has no solution, the arm goes on with the last such stop.
 """
 
 from typing import Any
@@ -41,6 +41,7 @@ from twist_tools.control.servo.kernels.programme import (
 )
 from twist_tools.control.servo.kernels.solver import solve_free
 from twist_tools.control.servo.kernels.state import (
+    CRUISE,
     URGENT,
     ServoState,
     TaskSpace,
@@ -48,6 +49,7 @@ from twist_tools.control.servo.kernels.state import (
     horizon_for,
     point_ahead,
     speed_share,
+    stop_speed_ratio,
     task_jacobian,
     urgent_horizon,
 )
@@ -214,6 +216,7 @@ class Servo:
         free = cython.declare(JointArray)
         ahead = cython.declare(JointArray)
         solve_free(cython.address(self.optimiser.solver), programme.g, free)
+        self.cost.note_free(state, free)
         wanted = self.allowed_share(free) if self.cost.task == TWIST else 1.0
         rates_scale(n, wanted, free, free)  # only a jog's speed can give way, so that comes first
         self.position_limit.add_to(programme, state)
@@ -295,7 +298,7 @@ class Servo:
         self.ramp(x, first)
         self.speed_limit.add_to(programme, state)
         self.tool_speed_limit.add_to(programme, state, x)
-        if not self.optimiser.solve(x):
+        if not self.optimiser.solve(x) or stop_speed_ratio(state, x) > CRUISE:
             return False
         for i in range(programme.n):
             self.v_next[i] = x[i] * state.joints.unit[i]

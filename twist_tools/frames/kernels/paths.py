@@ -19,7 +19,7 @@ from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3
 @cython.internal
 @cython.auto_pickle(False)
 @cython.cclass
-class Frame:
+class TfFrame:
     """A frame and the edge to its parent."""
 
     name: str
@@ -59,18 +59,18 @@ class Path:
     frames: list
     span: cython.longlong  # ns; a longer gap is not interpolated
     visit: cython.longlong
-    target: Frame
-    source: Frame
-    top: Frame
+    target: TfFrame
+    source: TfFrame
+    top: TfFrame
     contested: cython.Py_ssize_t  # a frame on the path with a static and a moving parent, or −1
     stamp: cython.longlong  # 0 for each frame's newest sample
 
     @cython.cfunc
     def name_at(self, index: cython.Py_ssize_t) -> str:
-        return cython.cast(Frame, self.frames[index]).name
+        return cython.cast(TfFrame, self.frames[index]).name
 
     @cython.cfunc
-    def two_parents(self, frame: Frame) -> str:
+    def two_parents(self, frame: TfFrame) -> str:
         return (
             f"{frame.name!r} has two parents, {self.name_at(frame.static_parent)!r} on /tf_static "
             f"and {self.name_at(frame.parent)!r} on /tf; stop one of the two or, for a sensor's "
@@ -85,16 +85,16 @@ class Path:
         return TransformError(f"no transform {ends}: {reason}")
 
     @cython.cfunc
-    def edge_error(self, frame: Frame, reason: str) -> object:
+    def edge_error(self, frame: TfFrame, reason: str) -> object:
         return self.error(f"{self.up(frame).name!r} → {frame.name!r} {reason}")
 
     @cython.cfunc
     @cython.inline
-    def up(self, frame: Frame) -> Frame:
-        return cython.cast(Frame, self.frames[frame.above])
+    def up(self, frame: TfFrame) -> TfFrame:
+        return cython.cast(TfFrame, self.frames[frame.above])
 
     @cython.cfunc
-    def climb(self, frame: Frame, goal: Frame) -> Frame:
+    def climb(self, frame: TfFrame, goal: TfFrame) -> TfFrame:
         """Follow parents to `goal`, a root, or a frame that the last climb visited; return it."""
         self.visit += 1
         while frame.visit != self.visit - 1:
@@ -113,7 +113,7 @@ class Path:
         return frame
 
     @cython.cfunc
-    def trace(self, target: Frame, source: Frame, stamp: cython.longlong) -> cython.void:
+    def trace(self, target: TfFrame, source: TfFrame, stamp: cython.longlong) -> cython.void:
         """Find the common ancestor, `top`."""
         self.target, self.source, self.stamp = target, source, stamp
         self.contested = -1
@@ -127,7 +127,7 @@ class Path:
             )
 
     @cython.cfunc
-    def latest_below_top(self, frame: Frame, latest: cython.longlong) -> cython.longlong:
+    def latest_below_top(self, frame: TfFrame, latest: cython.longlong) -> cython.longlong:
         while frame is not self.top:
             if not frame.history.count:
                 raise self.gap_error(frame)
@@ -143,7 +143,7 @@ class Path:
         return self.latest_below_top(self.target, self.latest_below_top(self.source, 0))
 
     @cython.cfunc
-    def check_age(self, frame: Frame, age: float, max_age: float) -> cython.void:
+    def check_age(self, frame: TfFrame, age: float, max_age: float) -> cython.void:
         if age > max_age:
             raise self.edge_error(
                 frame,
@@ -152,7 +152,7 @@ class Path:
             )
 
     @cython.cfunc
-    def frozen_below_top(self, frame: Frame, now: float, max_age: float) -> cython.bint:
+    def frozen_below_top(self, frame: TfFrame, now: float, max_age: float) -> cython.bint:
         frozen: cython.bint = False
         while frame is not self.top:
             if not frame.static:
@@ -168,7 +168,7 @@ class Path:
         return self.frozen_below_top(self.target, now, max_age) or frozen
 
     @cython.cfunc
-    def gap_error(self, frame: Frame) -> object:
+    def gap_error(self, frame: TfFrame) -> object:
         """Explain why a frame's history does not cover the stamp."""
         if not frame.history.count:
             return self.edge_error(frame, "has not come since time jumped back; is it published?")
@@ -183,7 +183,7 @@ class Path:
         return self.edge_error(frame, reason + ("" if 0.0 < offset < 1.0 else " (use_sim_time)"))
 
     @cython.cfunc
-    def edge_pose(self, frame: Frame, now: float, max_age: float) -> SE3:
+    def edge_pose(self, frame: TfFrame, now: float, max_age: float) -> SE3:
         """Return T_parent_frame. Refuse a moving one that came over `max_age` before `now`."""
         if not frame.rank:
             raise self.gap_error(frame)
@@ -202,7 +202,7 @@ class Path:
         return pose_interpolate(sample_pose(older), sample_pose(newer), ratio)
 
     @cython.cfunc
-    def pose_in_top(self, frame: Frame, now: float, max_age: float) -> SE3:
+    def pose_in_top(self, frame: TfFrame, now: float, max_age: float) -> SE3:
         T_top_frame = se3_identity()
         while frame is not self.top:
             T_top_frame = se3_compose(self.edge_pose(frame, now, max_age), T_top_frame)

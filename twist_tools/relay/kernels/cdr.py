@@ -9,6 +9,8 @@ from cython.cimports.libc.string import memcmp, memcpy, memset
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial.kernels.decorator import kernel
 
+LITTLE_ENDIAN_CDR = cython.declare(bytes, b"\x00\x01\x00\x00")
+
 # `data` starts after the four bytes that name the encoding; alignment counts from there.
 Cursor: Any = cython.struct(data=cython.p_char, size=cython.Py_ssize_t, at=cython.Py_ssize_t)
 CursorPointer: Any = cython.typedef(cython.pointer(Cursor))
@@ -17,6 +19,20 @@ CursorPointer: Any = cython.typedef(cython.pointer(Cursor))
 # reusing their objects saves decoding, allocating and hashing them.
 RECENT_TEXTS = cython.declare(list, [""] * 1024)
 MAX_RECENT_SIZE = cython.declare(cython.longlong, 256)
+
+
+@cython.cfunc
+def in_plain_cdr(data: bytes, type_name: Any, recode: Any) -> bytes:
+    """Return a message as it is, or as `recode` translates it from another encoding."""
+    if len(data) < 4:
+        raise InvalidInputError(f"the message ends early, after {len(data)} bytes")
+    return data if data[0] == 0 and data[1] == 1 else recode(data, type_name)
+
+
+@cython.cfunc
+@cython.inline
+def cursor_on(data: bytes) -> Cursor:
+    return Cursor(cython.cast(cython.p_char, data) + 4, len(data) - 4, 0)
 
 
 @kernel
@@ -68,7 +84,7 @@ def cdr_read_text(cursor: CursorPointer) -> str:
     size = cdr_read_uint(cursor)
     text = cdr_take(cursor, size, 1)
     if size and text[size - 1]:
-        raise InvalidInputError("a frame id in the message lacks its closing zero byte")
+        raise InvalidInputError("a name in the message lacks its closing zero byte")
     length: cython.Py_ssize_t = max(size - 1, 0)
     slot = cdr_hash(text, min(length, MAX_RECENT_SIZE)) % 1024
     known_length: cython.Py_ssize_t = 0
@@ -79,7 +95,7 @@ def cdr_read_text(cursor: CursorPointer) -> str:
     try:
         recent = PyUnicode_DecodeUTF8(text, length, cython.NULL)
     except UnicodeDecodeError:
-        raise InvalidInputError("a frame id in the message is not UTF-8") from None
+        raise InvalidInputError("a name in the message is not UTF-8") from None
     if length <= MAX_RECENT_SIZE:
         RECENT_TEXTS[slot] = recent
     return recent

@@ -32,7 +32,7 @@ from twist_tools.relay.wire import encode
 @cython.internal
 @cython.auto_pickle(False)
 @cython.cclass
-class Output:
+class TargetOutput:
     """Each reading that it is offered is published, in order, or counted in `drops`.
 
     Nothing goes out until `flush`: publishing to all targets back to back takes less CPU.

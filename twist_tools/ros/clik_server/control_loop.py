@@ -18,7 +18,7 @@ from twist_tools.ros.clik_server.controller.link import Link
 from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
-from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT, timer_callback
+from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
 from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.commands import NodeTime, require_joint_order
 from twist_tools.settings import Settings, setting
@@ -93,16 +93,16 @@ class ControlLoop:
         self._live.refresh()
         if self._live.fault:
             return Outcome(*self._live.fault)
-        readings = self._joint_states.readings
+        times = self._joint_states.times
         names = self.driver.order.state_names
-        if missing := [name for name in names if name not in readings]:
+        if missing := [name for name in names if name not in times]:
             topic = self._joint_states.subscription.topic_name
             return Outcome(Status.NO_JOINT_STATE, f"{topic} has not had {', '.join(missing)}")
-        reading = readings[names[0]]
-        age = time.monotonic() - reading.received
-        offset = self.time.seconds(reading.stamp) + age - self.time.now()
+        received, stamp = times[names[0]]
+        age = time.monotonic() - received
+        offset = self.time.seconds(stamp) + age - self.time.now()
         fresh = age <= self.driver.settings.joint_state_timeout
-        if reading.stamp and fresh and abs(offset) > self._max_clock_offset:
+        if stamp and fresh and abs(offset) > self._max_clock_offset:
             return Outcome(
                 Status.NO_JOINT_STATE,
                 f"the joint states' stamps are {offset:+.3f} s from this node's clock: give both "
@@ -138,8 +138,7 @@ class ControlLoop:
         if not self._attached or to.settings.rate != self._attached.settings.rate:
             if self._timer:
                 self._timer.cancel()
-            step = timer_callback(self._step)
-            self._timer = node.create_timer(1.0 / to.settings.rate, step, clock=self._steady)
+            self._timer = node.create_timer(1.0 / to.settings.rate, self._step, clock=self._steady)
         self._attached = to
         if self._link:
             self._link.is_used = False
@@ -164,19 +163,17 @@ class ControlLoop:
 
     def _observe(self) -> None:
         """Pass the joint states on, each time that all of them have been renewed."""
+        states, driver = self._joint_states, self.driver
+        names = driver.order.state_names
         try:
-            readings = [self._joint_states.readings[n] for n in self.driver.order.state_names]
+            oldest = min(map(states.times.__getitem__, names))[0]
         except KeyError:
             return
-        oldest = min(reading.received for reading in readings)
-        if oldest > max(
-            self._observed, time.monotonic() - self.driver.settings.joint_state_timeout
-        ):
-            self._observed = oldest
-            now = self.time.now()
-            stamp = self.time.seconds(readings[0].stamp) if readings[0].stamp else None
+        if oldest > max(self._observed, time.monotonic() - driver.settings.joint_state_timeout):
+            self._observed, now, nanoseconds = oldest, self.time.now(), states.times[names[0]][1]
+            stamp = self.time.seconds(nanoseconds) if nanoseconds else None
             self.measured_at = now if stamp is None else stamp
-            self.driver.observe([reading.position for reading in readings], now, stamp)
+            driver.observe([states.positions[name] for name in names], now, stamp)
 
     def _step(self) -> None:
         driver, now = self.driver, self.time.now()
@@ -184,6 +181,8 @@ class ControlLoop:
             self._clock_seen = (now, time.monotonic())
         elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:
             self._send(driver.abandon(STILL_CLOCK), now)
+        if self._live.lacking and (fault := self._live.fault):
+            driver.fail(Outcome(*fault))
         self._send(driver.step(now), now)
         if self._link:
             self._link.supervise()

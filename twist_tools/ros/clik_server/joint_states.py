@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -11,28 +11,25 @@ from sensor_msgs.msg import JointState
 
 from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics import Chain, Robot
+from twist_tools.ros.common.runner import pass_message_info
 from twist_tools.ros.common.tally import Tally
-from twist_tools.ros.messages.recoding import recode
-from twist_tools.ros.messages.trajectory_wire import decode_joint_state
+from twist_tools.ros.messages.wire import decode_joint_state
 
 QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # suits every publisher
 
 
-class Reading(NamedTuple):
-    """One joint's position as it came, which may be NaN or outside the limits."""
-
-    position: float
-    stamp: int  # ns, by the publisher's clock
-    received: float  # s, by the clock given to `JointStates`
-
-
 class JointStates:
-    """Merges `joint_states` from any publishers. `readings` has every URDF joint heard of."""
+    """Merges `joint_states` from any publishers, for every URDF joint that is heard of.
+
+    - `positions`: as they came, so they may be NaN or outside the limits.
+    - `times`: when each was received, in s by `clock`, and its stamp in ns.
+    """
 
     def __init__(
         self, node: Node, chain: Chain, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        self.readings: dict[str, Reading] = {}
+        self.positions: dict[str, float] = {}
+        self.times: dict[str, tuple[float, int]] = {}
         self.listeners: list[Callable[[], None]] = []  # called after each message
         self.faults = Tally(lambda text: node.get_logger().warning(f"joint_states: {text}"))
         self._known = chain.robot.joints
@@ -40,11 +37,11 @@ class JointStates:
         self.subscription = node.create_subscription(
             JointState, "joint_states", self._read, QOS, raw=True
         )
+        pass_message_info(self.subscription)
 
-    def _read(self, data: bytes) -> None:
+    def _read(self, data: Any, _info: object = None) -> None:
         try:
-            data = data if data[1] == 1 else recode(data, "sensor_msgs/msg/JointState")
-            stamp, names, positions = decode_joint_state(data)
+            stamp, names, positions = decode_joint_state(data[0] if type(data) is tuple else data)
         except InvalidInputError as error:
             self.faults.add("ignored", error)
             return
@@ -52,17 +49,17 @@ class JointStates:
             if positions:  # without any, it reports only velocities or efforts
                 self.faults.add("ignored", f"{len(names)} names for {len(positions)} positions")
             return
-        received = self._clock()
+        times = self._clock(), stamp
         for name, position in zip(names, positions, strict=True):
             if name in self._known:
-                self.readings[name] = Reading(position, stamp, received)
+                self.positions[name], self.times[name] = position, times
         for listener in self.listeners:
             listener()
 
     def position(self, name: str) -> float | None:
         """Return a joint's last position, however old, if it is a number."""
-        reading = self.readings.get(name)
-        return reading.position if reading and math.isfinite(reading.position) else None
+        position = self.positions.get(name, math.nan)
+        return position if math.isfinite(position) else None
 
 
 def read_positions(message: JointState, field: str, joints: list[str], robot: Robot) -> list[Any]:

@@ -8,7 +8,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 
 from twist_tools.errors import InvalidInputError
-from twist_tools.settings import Rule, S
+from twist_tools.settings import S, SettingRule
 
 
 def declare(node: Node, kind: type[S], group: str = "", adjustable: Collection[str] = ()) -> S:
@@ -59,7 +59,7 @@ def _overrides(node: Node) -> dict[str, object]:
     return {name: given.value for name, given in overrides if given.value is not None}
 
 
-def _descriptor(rule: Rule, value: object, is_adjustable: bool) -> ParameterDescriptor:
+def _descriptor(rule: SettingRule, value: object, is_adjustable: bool) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(description=rule.description, read_only=not is_adjustable)
     descriptor.dynamic_typing = is_adjustable  # so that 1 is as good as 1.0
     if rule.choices:

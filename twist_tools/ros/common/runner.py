@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
+from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
@@ -36,6 +37,12 @@ class ToolNode(Node):
             super().__init__(name)
         except ParameterException as error:  # one of rclpy's own, such as use_sim_time
             raise InvalidInputError(f"bad parameter: {error}") from None
+
+    def create_timer(self, period: float, callback: Any, *others: Any, **options: Any) -> Any:
+        """The events executor asks for a callback's signature each time, so it is made once."""
+        ready = partial(callback)
+        ready.__signature__ = inspect.signature(callback)  # type: ignore[attr-defined]
+        return super().create_timer(period, ready, *others, **options)
 
     def wind_down(self) -> bool:
         """Return True once it is safe to exit.
@@ -68,13 +75,6 @@ def pass_message_info(subscription: Subscription) -> None:
     """
     subscription.CallbackType = SimpleNamespace(MessageOnly=SimpleNamespace(value=0))
     subscription._callback_type = SimpleNamespace(value=1)
-
-
-def timer_callback(callback: Callable[[], None]) -> Callable[[], None]:
-    """Return a callback with its signature ready, which the events executor asks for each time."""
-    ready = partial(callback)
-    ready.__signature__ = inspect.Signature()  # type: ignore[attr-defined]
-    return ready
 
 
 def _start_ros() -> None:

@@ -16,7 +16,7 @@ from twist_tools.control.settings import ControllerSettings
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain
 from twist_tools.ros.messages.geometry import stamp_ns
-from twist_tools.ros.messages.trajectory_wire import (
+from twist_tools.ros.messages.wire import (
     decode_controller_state,
     encode_array,
     encode_trajectory,

@@ -8,9 +8,9 @@ import numpy as np
 from visualization_msgs.msg import Marker
 
 from twist_tools import spatial
+from twist_tools.ros.messages.wire import Writer
 from twist_tools.spatial import FloatArray
 
-LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 NO_POINTS = np.empty((0, 3))
 
 # A marker's fields after its points, all empty: colors, texture_resource, texture (stamp, frame,
@@ -34,27 +34,8 @@ class Drawing(NamedTuple):
     points: FloatArray = NO_POINTS
 
 
-class Writer:
-    def __init__(self) -> None:
-        self.data = bytearray(LITTLE_ENDIAN_CDR)
-
-    def add(self, alignment: int, data: bytes) -> None:
-        self.data += bytes((len(LITTLE_ENDIAN_CDR) - len(self.data)) % alignment)
-        self.data += data
-
-    def count(self, value: int) -> None:
-        self.add(4, struct.pack("<I", value))
-
-    def text(self, value: str) -> None:
-        encoded = value.encode(errors="replace") + b"\0"
-        self.add(4, struct.pack("<I", len(encoded)) + encoded)
-
-    def header(self, frame: str) -> None:
-        self.add(4, bytes(8))
-        self.text(frame)
-
-    def pose(self, T: FloatArray) -> None:
-        self.add(8, T[:3, 3].tobytes() + spatial.quat_xyzw(T).tobytes())
+def _write_pose(out: Writer, T: FloatArray) -> None:
+    out.add(8, T[:3, 3].tobytes() + spatial.quat_xyzw(T).tobytes())
 
 
 def encode_markers(frame: str, drawings: Sequence[Drawing]) -> bytes:
@@ -65,15 +46,15 @@ def encode_markers(frame: str, drawings: Sequence[Drawing]) -> bytes:
     for drawing in eraser, *drawings:
         action = Marker.DELETEALL if drawing is eraser else Marker.ADD
         out.header(drawing.frame)
-        out.text(drawing.ns)
+        out.text(drawing.ns.encode(errors="replace").decode())
         out.add(4, struct.pack("<3i", drawing.id, drawing.type, action))
-        out.pose(drawing.T_frame_marker)
+        _write_pose(out, drawing.T_frame_marker)
         out.add(8, struct.pack("<3d4f8x?", *drawing.scale, *drawing.rgba, True))
         out.count(len(drawing.points))
         if len(drawing.points):
             out.add(8, drawing.points.tobytes())
         out.add(4, MARKER_TAIL)
-    return bytes(out.data)
+    return out.message()
 
 
 def encode_path(frame: str, poses: FloatArray) -> bytes:
@@ -83,5 +64,5 @@ def encode_path(frame: str, poses: FloatArray) -> bytes:
     out.count(len(poses))
     for T in poses:
         out.header(frame)
-        out.pose(T)
-    return bytes(out.data)
+        _write_pose(out, T)
+    return out.message()

@@ -14,6 +14,7 @@ from twist_tools.spatial.kernels.vectors import (
     vec_add_scaled,
     vec_cross,
     vec_load,
+    vec_norm,
     vec_scale,
     vec_store,
 )
@@ -24,6 +25,18 @@ Vec6: Any = cython.struct(linear=Vec3, angular=Vec3)
 @kernel
 def six_scale(factor: float, a: Vec6) -> Vec6:
     return Vec6(vec_scale(factor, a.linear), vec_scale(factor, a.angular))
+
+
+@kernel
+def six_weigh(linear: float, angular: float, a: Vec6) -> Vec6:
+    return Vec6(vec_scale(linear, a.linear), vec_scale(angular, a.angular))
+
+
+@kernel
+def six_at_most(a: Vec6, linear: float, angular: float) -> Vec6:
+    """Shorten each part to a length, if it is longer."""
+    linear = min(1.0, linear / max(vec_norm(a.linear), 1e-150))
+    return six_weigh(linear, min(1.0, angular / max(vec_norm(a.angular), 1e-150)), a)
 
 
 @kernel

@@ -25,12 +25,13 @@ from twist_tools.spatial.kernels.vectors import (
 
 MAX_CONTACTS = cython.declare(cython.int, 4)
 SAME_CONTACT = cython.declare(cython.double, 0.003)  # m within which a point replaces another
+SAME_NORMAL = cython.declare(cython.double, 0.9995)  # the cosine between their normals, likewise
 SLID_APART = cython.declare(cython.double, 0.02)  # m across the normal, at which one is dropped
 STALE = cython.declare(cython.double, 1e-4)  # m nearer than the nearest points, likewise
 
 # A point in each part's own frame, and the normal from the other part, in that one's frame.
-Contact: Any = cython.struct(on_part=Vec3, on_other=Vec3, normal=Vec3, distance=cython.double)
-Manifold: Any = cython.struct(count=cython.int, contacts=Contact[4])
+ContactPoint: Any = cython.struct(on_part=Vec3, on_other=Vec3, normal=Vec3, distance=cython.double)
+Manifold: Any = cython.struct(count=cython.int, contacts=ContactPoint[4])
 ManifoldPointer: Any = cython.typedef(cython.pointer(Manifold))
 
 
@@ -41,7 +42,7 @@ def update_manifold(
     """Take the nearest points, in the base frame. They go last, and the oldest gives way."""
     offset = mat_apply_transposed(T_other.R, vec_sub(on_part, on_other))
     nearest = vec_norm(offset)
-    new = Contact(
+    new = ContactPoint(
         se3_apply(se3_inverse(T_part), on_part),
         se3_apply(se3_inverse(T_other), on_other),
         vec_scale(1.0 / nearest, offset),
@@ -58,7 +59,7 @@ def update_manifold(
             and vec_norm(vec_add_scaled(offset, -height, old.normal)) < SLID_APART
             and (
                 vec_norm(vec_sub(old.on_part, new.on_part)) > SAME_CONTACT
-                or vec_dot(old.normal, new.normal) < 0.98
+                or vec_dot(old.normal, new.normal) < SAME_NORMAL
             )
         ):
             old.distance = max(height, nearest)

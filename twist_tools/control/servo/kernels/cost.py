@@ -4,23 +4,24 @@ import cython
 
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import (
+    add_swerving_cost,
     begin_programme,
+    rates_dot,
     rates_norm,
     rates_scale,
 )
 from twist_tools.control.servo.kernels.solver import factorise, solve_twist
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm, task_jacobian
 from twist_tools.control.servo.kernels.svd import Decomposition, decompose, reset_decomposition
-from twist_tools.control.servo.kernels.target import six_weigh
 from twist_tools.control.servo.kernels.tasks.joints import JointTask
 from twist_tools.control.servo.kernels.tasks.pose import PoseTask
 from twist_tools.control.servo.kernels.tasks.posture import PostureTask
-from twist_tools.control.servo.kernels.tasks.twist import TwistTask
+from twist_tools.control.servo.kernels.tasks.twist import ACROSS, TwistTask
 from twist_tools.kinematics.kernels.arm import ColumnArray
 from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale, six_weigh
 
 POSE = cython.declare(cython.int, 0)
 TWIST = cython.declare(cython.int, 1)
@@ -84,6 +85,18 @@ class Cost:
             solve_twist(cython.address(self.optimiser.solver), self.WJ, lost, change)
 
     @kernel
+    def note_free(self, state: StatePointer, x: cython.p_double) -> cython.void:
+        """Take the rates that no limit holds back. A jog under six joints keeps their direction."""
+        if self.task == TWIST and self.twist.is_short:
+            programme = cython.address(self.optimiser.programme)
+            self.twist.note_miss(
+                six_add_scaled(self.V, -1.0, columns_apply(state.J, programme.n, x))
+            )
+            along = rates_dot(programme.n, programme.g, x) / (rates_dot(programme.n, x, x) + 1e-12)
+            add_swerving_cost(programme, ACROSS * along, x)
+            factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
     def note_solution(self, state: StatePointer, x: cython.p_double, share: float) -> cython.void:
         """Take the solution for a share of the task's twist, and set the next step's damping.
 
@@ -100,12 +113,12 @@ class Cost:
             self.pose.note_solution(state, solver, self.WJ, x, blocked)
             force = six_norm(self.pose.weighted(blocked))
         else:
-            force = six_norm(self.twist.weighted(blocked))
-            if self.posture.is_weak:
+            force = six_norm(self.twist.weighted(blocked)) if n > 6 else 0.0
+            if self.posture.is_singular:
                 force = max(force, six_norm(self.twist.weighted(self.twist.across(miss))))
-            self.twist.note_miss(miss)
             self.posture.note_rates(n, cython.address(self.svd), x)
-        self.damping += 0.1 * (min(force, GREATEST_FORCE) / SLIDING_RATE - self.damping)
+        rise = 0.1 * (min(force, GREATEST_FORCE) / SLIDING_RATE - self.damping)
+        self.damping += min(rise, 0.2 * self.damping + 5e-5) if self.task == POSE else rise
 
     @kernel
     def blocked_part(self, state: StatePointer, x: cython.p_double, miss: Vec6) -> Vec6:

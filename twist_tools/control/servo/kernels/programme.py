@@ -90,6 +90,17 @@ def add_cost(
 
 
 @kernel
+def add_swerving_cost(
+    programme: ProgrammePointer, weight: float, x: cython.p_double
+) -> cython.void:
+    """Add ½ weight times the square of the rates' part across x."""
+    n = programme.n
+    for i in range(n):
+        programme.H[i * n + i] += weight
+    add_cost(programme, -weight / max(rates_dot(n, x, x), 1e-150), x, 0.0)
+
+
+@kernel
 def add_twist_cost(programme: ProgrammePointer, J: Columns, WJ: Columns, V: Vec6) -> cython.void:
     """Add ½ (J x − V)ᵀ W (J x − V)."""
     n = programme.n

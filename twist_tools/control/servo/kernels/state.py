@@ -6,6 +6,7 @@ import cython
 from cython.cimports.libc.math import fabs, sqrt
 
 from twist_tools.control.kernels.limiter import Smoothing
+from twist_tools.control.servo.kernels.programme import rates_scale
 from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless_column
@@ -25,6 +26,7 @@ from twist_tools.spatial.kernels.vectors import (
 APPROACH_TIME = cython.declare(cython.double, 0.04)  # s; the time constant of nearing a limit
 URGENT = cython.declare(cython.double, 0.7)  # of the braking time; a stop itself needs half
 CRUISE = cython.declare(cython.double, 0.99)  # of the speed limits
+STOP_CRUISE = cython.declare(cython.double, 0.95)  # likewise, within a stop
 
 # The point of the tool that a task moves, and the axis about which the tool may spin (or zero),
 # both in the tool's frame. `rank` counts the directions that the task holds: 3, 5 or 6.
@@ -76,12 +78,33 @@ def point_ahead(
 
 
 @kernel
+def stop_speed_ratio(state: StatePointer, x: cython.p_double) -> float:
+    """Return the share of the speed limits that is used early in a stop from some rates.
+
+    A stop goes straight on in the joints. Where their motions at the tool nearly cancel, the tool
+    can gain more speed from the change of the Jacobian than it loses by braking.
+    """
+    q = cython.declare(JointArray)
+    v = cython.declare(JointArray)
+    ratio, braking = 0.0, braking_time(state, x)
+    for k in range(2):
+        kept = 0.9 - 0.2 * k
+        point_ahead(state, state.smoothing.coast + 0.5 * (1.0 - kept * kept) * braking, x, q)
+        for i in range(state.joints.dof):
+            v[i] = kept * x[i] * state.joints.unit[i]
+        ratio = max(ratio, speed_ratio(state.joints, q, v))
+    return ratio
+
+
+@kernel
 def speed_share(state: StatePointer, x: cython.p_double) -> float:
-    """Return the share of some rates that the speed limits allow."""
+    """Return the share of some rates that the speed limits allow, also in a stop from them."""
     v = cython.declare(JointArray)
     for i in range(state.joints.dof):
         v[i] = x[i] * state.joints.unit[i]
-    return 1.0 / max(1.0, speed_ratio(state.joints, state.q, v) / CRUISE)
+    share = 1.0 / max(1.0, speed_ratio(state.joints, state.q, v) / CRUISE)
+    rates_scale(state.joints.dof, share, x, v)
+    return share / max(1.0, stop_speed_ratio(state, v) / STOP_CRUISE)
 
 
 @kernel

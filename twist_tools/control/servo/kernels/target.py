@@ -20,7 +20,13 @@ from cython.cimports.libc.math import INFINITY
 
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
+from twist_tools.spatial.kernels.motion import (
+    Vec6,
+    six_add_scaled,
+    six_at_most,
+    six_scale,
+    six_weigh,
+)
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import (
     Vec3,
@@ -57,16 +63,6 @@ TargetSamplePointer: Any = cython.typedef(cython.pointer(TargetSample))
 # A difference quotient: the mean `twist` from the sample of age `start` on, whose middle is
 # `before` seconds before the newest sample. `start` is −1 if the samples do not go back so far.
 Difference: Any = cython.struct(twist=Vec6, before=cython.double, start=cython.Py_ssize_t)
-
-
-@kernel
-def at_most(a: Vec3, length: float) -> Vec3:
-    return vec_scale(min(1.0, length / max(vec_norm(a), 1e-150)), a)
-
-
-@kernel
-def six_at_most(a: Vec6, linear: float, angular: float) -> Vec6:
-    return Vec6(at_most(a.linear, linear), at_most(a.angular, angular))
 
 
 @kernel
@@ -110,11 +106,6 @@ def next_trust(trust: float, period: float, ahead: Vec3, velocity: Vec3) -> floa
 def way_between(before: SE3, after: SE3) -> Vec6:
     turn = so3_log(mat_multiply(after.R, mat_transpose(before.R))).omega
     return Vec6(vec_sub(after.t, before.t), turn)
-
-
-@kernel
-def six_weigh(linear: float, angular: float, a: Vec6) -> Vec6:
-    return Vec6(vec_scale(linear, a.linear), vec_scale(angular, a.angular))
 
 
 @cython.final

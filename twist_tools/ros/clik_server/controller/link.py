@@ -12,7 +12,6 @@ from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
 from rcl_interfaces.msg import Log
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from twist_tools.control import Driver, Mode, Outcome, Trajectory
 from twist_tools.control.modes import GOALS, STREAMS
@@ -21,6 +20,7 @@ from twist_tools.control.outputs.base import GRACE
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
+from twist_tools.ros.clik_server.controller.overhearing import NEWEST, listener_for
 from twist_tools.ros.clik_server.controller.selection import Attachment
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.workers import background_worker
@@ -32,7 +32,6 @@ from twist_tools.ros.messages.commands import (
     write_command,
 )
 
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 INLINE_POINTS = 50  # a longer goal is made into a message on another thread
 WARNING = 30  # the level in a Log, whose constants are bytes in some distributions
 TOLERANCES = (
@@ -64,6 +63,9 @@ class Link:
             self._state_topic = node.create_subscription(
                 kind, self._state_topic, self._read_state, NEWEST, raw=True
             ).topic_name
+        takes_positions = to.settings.command_type == "position"
+        self._listener = listener_for(node, to.topic) if takes_positions else None
+        self._sent = b""
         node.create_subscription(Log, "/rosout", self._read_log, 100)
 
     def refusal(self, is_stream: bool) -> Outcome | None:
@@ -94,7 +96,8 @@ class Link:
                 else:
                     self._send_goal(action, build())
                 return
-        self._publisher.publish(write_command(message, driver.order.names, self._time))
+        self._sent = write_command(message, driver.order.names, self._time)
+        self._publisher.handle.publish_raw(self._sent)
 
     def supervise(self) -> None:
         """Call this after each step."""
@@ -104,6 +107,8 @@ class Link:
             self._building = self._goal = None
             if action:
                 action.unanswered = 0
+            if self._listener:
+                self._listener.tell(driver, self._sent, self._time.now())
             return
         if action and self._building and self._building.done() and not execution.output.fault:
             built, self._building = self._building, None
@@ -121,7 +126,7 @@ class Link:
             self._complaints.clear()
 
     def _is_heard(self, by_action: bool) -> bool:
-        if self._publisher.get_subscription_count():
+        if self._publisher.handle.get_subscription_count() > bool(self._listener):
             return True
         return bool(by_action and self._action and self._action.is_offered)
 

@@ -81,9 +81,7 @@ class Selection:
 
     def update(self, joints: tuple[str, ...], is_idle: bool) -> None:
         """Judge the controller of some joints. While idle, `attachment` may change."""
-        topic = self.attachment.topic
-        endpoints = self._node.get_subscriptions_info_by_topic(topic) if topic else []
-        subscribers = [posixpath.join(e.node_namespace, e.node_name) for e in endpoints]
+        subscribers = self._subscribers()
         info = self._choose(subscribers, joints, whole=True)
         listed = self.directory.controllers
         self.is_lost = any(c.name == self.attachment.controller and not c.active for c in listed)
@@ -97,13 +95,19 @@ class Selection:
             self.problem = self._unmanaged(subscribers)
 
     def poll(self, is_idle: bool) -> None:
-        topic = self.attachment.topic
-        endpoints = self._node.get_subscriptions_info_by_topic(topic) if topic else []
-        self.directory.poll(self._namespaces([e.node_namespace for e in endpoints]), scan=is_idle)
+        namespaces = list(map(posixpath.dirname, self._subscribers()))
+        self.directory.poll(self._namespaces(namespaces), scan=is_idle)
 
     def active_list(self) -> str:
         active = [c.name for c in self.directory.controllers if c.active and c.command_type]
         return f"the active controllers that can be driven are: {', '.join(active) or 'none'}"
+
+    def _subscribers(self) -> list[str]:
+        """Return the other nodes that read the commands."""
+        topic = self.attachment.topic
+        endpoints = self._node.get_subscriptions_info_by_topic(topic) if topic else []
+        names = [posixpath.join(e.node_namespace, e.node_name) for e in endpoints]
+        return [name for name in names if name != self._node.get_fully_qualified_name()]
 
     def _namespaces(self, of_subscribers: list[str]) -> set[str]:
         own = posixpath.dirname(self._named) if self._named else self._node.get_namespace()

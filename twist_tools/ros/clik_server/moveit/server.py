@@ -91,7 +91,9 @@ class MoveItServer:
     def _submit(self, worker: Executor, backlog: set[Future[Any]], work: Any) -> Future[Any]:
         self._live.refresh()
         states = self._joint_states
-        measured = {name: q for name in states.readings if (q := states.position(name)) is not None}
+        measured = {
+            name: q for name in states.positions if (q := states.position(name)) is not None
+        }
         future = worker.submit(work, measured)
         backlog.add(future)
         future.add_done_callback(backlog.discard)

@@ -4,9 +4,8 @@ import cython
 
 from twist_tools.control.servo.kernels.programme import (
     ProgrammePointer,
-    add_cost,
+    add_swerving_cost,
     rates_norm,
-    rates_scale,
 )
 from twist_tools.control.servo.kernels.state import StatePointer
 from twist_tools.control.servo.kernels.tasks.twist import ACROSS, SLOWEST
@@ -29,10 +28,8 @@ class JointTask:
         excess = max(1.0, speed_ratio(state.joints, state.q, self.command))
         for i in range(n):
             x[i] = self.command[i] / (excess * state.joints.unit[i])
-        speed = max(rates_norm(n, x), 1e-150)
-        weight = 1.0 / (speed + SLOWEST)
+        weight = 1.0 / (rates_norm(n, x) + SLOWEST)
         for i in range(n):
-            programme.H[i * n + i] += weight * (1.0 + ACROSS)
+            programme.H[i * n + i] += weight
             programme.g[i] += weight * x[i]
-        rates_scale(n, 1.0 / speed, x, x)
-        add_cost(programme, -weight * ACROSS, x, 0.0)
+        add_swerving_cost(programme, weight * ACROSS, x)

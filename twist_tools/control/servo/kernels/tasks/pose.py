@@ -9,14 +9,14 @@ from twist_tools.control.servo.kernels.programme import (
 )
 from twist_tools.control.servo.kernels.solver import SolverPointer, solve_twist
 from twist_tools.control.servo.kernels.state import StatePointer, braking_time, held_part
-from twist_tools.control.servo.kernels.target import Target, six_at_most, six_weigh
+from twist_tools.control.servo.kernels.target import Target
 from twist_tools.kinematics.kernels.arm import Columns, JointArray
 from twist_tools.kinematics.kernels.pose_error import swing_of
 from twist_tools.planning.kernels.clik import unitless
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import so3_log
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_at_most, six_weigh
 from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import (
     mat_apply,

@@ -31,7 +31,7 @@ class PostureTask:
     """
 
     z: JointArray
-    is_weak: cython.bint  # whether the arm is at a singularity, or has halted before one
+    is_singular: cython.bint
     friction: cython.double  # what the last self-motion adds to the weights
 
     @kernel
@@ -40,15 +40,12 @@ class PostureTask:
     ) -> cython.void:
         n = programme.n
         lost: cython.int = 0
-        weak: cython.int = 0
         for k in range(n):
             lost += is_lost(svd.values[k])
-            weak += svd.values[k] < 2.0 * SINGULAR_HALT
-        self.is_weak = weak > max(0, n - state.space.rank)
-        is_singular: cython.bint = lost > max(0, n - state.space.rank)
+        self.is_singular = lost > max(0, n - state.space.rank)
         twist = columns_apply(state.J, n, state.x)
         effort = AVOIDANCE * min(six_norm(twist), six_norm(V))
-        tilt = TILT * six_norm(V) if is_singular else 0.0
+        tilt = TILT * six_norm(V) if self.is_singular else 0.0
         for i in range(n):
             self.z[i] = effort * limit_aversion(state.joints, i, state.q[i]) + tilt * (i % 3 - 1)
             self.z[i] *= six_dot(state.J[i], state.J[i]) > 1e-12
@@ -56,7 +53,7 @@ class PostureTask:
             weakness = 1.0 - svd.values[k] / (2.0 * SINGULAR_HALT)
             if weakness > 0.0:
                 weight = POSTURE_WEIGHT * weakness * weakness
-                if is_lost(svd.values[k]) and not is_singular:
+                if is_lost(svd.values[k]) and not self.is_singular:
                     weight += self.friction
                 v = cython.address(svd.V[k * n])
                 add_cost(programme, weight, v, rates_dot(n, v, self.z))

@@ -5,7 +5,6 @@ from cython.cimports.libc.math import fabs
 
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_twist_cost
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
-from twist_tools.control.servo.kernels.target import six_weigh
 from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
@@ -13,7 +12,13 @@ from twist_tools.planning.kernels.clik import unitless
 from twist_tools.planning.kernels.limits import twist_ratio
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale, twist_shift
+from twist_tools.spatial.kernels.motion import (
+    Vec6,
+    six_add_scaled,
+    six_scale,
+    six_weigh,
+    twist_shift,
+)
 from twist_tools.spatial.kernels.vectors import (
     mat_apply,
     vec_add_scaled,
@@ -40,7 +45,8 @@ class TwistTask:
     So a limit scales the twist and does not bend it, as in task scaling (Flacco, De Luca and
     Khatib, "Control of redundant robots under hard joint constraints", 2015). What has strayed
     across all the same is fed back. Under six joints this holds for the linear part alone, and a
-    turn that was not asked for costs as it does in a `PoseTask`.
+    turn that was not asked for costs as it does in a `PoseTask`. The rates that result keep their
+    direction in turn.
     """
 
     command: Vec6  # at the task's point; each part in the tool's axes or in the base's
