@@ -10,14 +10,17 @@ from twist_tools import IKSolver
 
 RATES = (10, 30, 100)
 
+# From its usual posture the sine asks more than the top speed of the Kinova's joints.
+REACHING_OUT = {"kinova": [0.0, 2.0, 2.2, 4.2, 1.4, 0.0]}
 
-def ik_with_ruckig(name, samples, seconds, period=0.01):
+
+def ik_with_ruckig(name, q, samples, seconds, period=0.01):
     """Return the path that Ruckig takes toward the IK solution of the latest sample."""
     chain, limits = ARMS[name].chain(), streams.FAST
     solver = IKSolver(chain, position_only=chain.dof < 6)
     generator = ruckig.Ruckig(chain.dof, period)
     state, output = ruckig.InputParameter(chain.dof), ruckig.OutputParameter(chain.dof)
-    state.current_position = state.target_position = goal = streams.READY[name]
+    state.current_position = state.target_position = goal = q
     state.max_velocity = np.minimum(chain.velocity_limits, limits["max_joint_speed"])
     state.max_acceleration = [limits["max_joint_acceleration"]] * chain.dof
     state.max_jerk = [500.0] * chain.dof
@@ -33,12 +36,20 @@ def ik_with_ruckig(name, samples, seconds, period=0.01):
     return np.array(path)
 
 
-def sine_row(name, rate, seconds):
-    arm, samples = streams.played(name, streams.sine, rate, seconds)
+def speed_share(name, q):
+    """Return the most that the sine asks of any joint's top speed, as it passes its middle."""
+    chain = ARMS[name].chain()
+    rates = 0.1 * np.pi * np.linalg.pinv(chain.jacobian(q)[: 6 if chain.dof >= 6 else 3])[:, 1]
+    return (abs(rates) / np.minimum(chain.velocity_limits, streams.FAST["max_joint_speed"])).max()
+
+
+def sine_row(name, q, rate, seconds):
+    arm, samples = streams.played(name, streams.sine, rate, seconds, q=q)
     error, jerk = streams.sine_figures(name, arm.path)
-    their_error, their_jerk = streams.sine_figures(name, ik_with_ruckig(name, samples, seconds))
+    their_error, their_jerk = streams.sine_figures(name, ik_with_ruckig(name, q, samples, seconds))
     return [
         name,
+        f"{speed_share(name, q):.0%}",
         rate,
         f"{1e3 * error:.1f} / {1e3 * their_error:.1f} mm",
         verdict(f"{error / their_error:.2f}", error <= 0.5 * their_error),
@@ -62,8 +73,13 @@ def report(share, arms):
     progress("following")
     table(
         "A sine: ours / IK with Ruckig (target: half the error, and less jerk)",
-        ["arm", "Hz", "RMS error", "ratio", "RMS jerk (rad/s³)"],
-        [sine_row(name, rate, 3 + round(18 * share)) for name in arms for rate in RATES],
+        ["arm", "of the joints' speed", "Hz", "RMS error", "ratio", "RMS jerk (rad/s³)"],
+        [
+            sine_row(name, q, rate, 3 + round(18 * share))
+            for name in arms
+            for q in filter(None, [streams.READY[name], REACHING_OUT.get(name)])
+            for rate in RATES
+        ],
     )
     table(
         "Overshoot in mm (targets: 1 and 10), and the tool's shake over the target's",

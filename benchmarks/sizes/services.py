@@ -1,7 +1,10 @@
-"""The node's CPU time for a request, and the longest pause in its commands meanwhile."""
+"""A request's round trip, and the longest pause in the node's commands meanwhile."""
 
+import time
 from contextlib import ExitStack
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -12,10 +15,10 @@ from twist_tools_msgs.action import FollowWaypoints
 from twist_tools_msgs.msg import SceneChange, Waypoint
 from twist_tools_msgs.srv import MoveThrough, UpdateScene
 
-from benchmarks.driving.node import cpu_seconds
 from benchmarks.sizes.inputs import HOME, NAME, duration, helix, places, ring
 from benchmarks.tables import progress, table
 from support.controllers import Recorder
+from support.meshes import obj
 from support.rig import Rig
 from support.scene_changes import ball
 from twist_tools import spatial
@@ -26,7 +29,7 @@ from twist_tools.ros.messages.geometry import pose_stamped
 HAS_MOVEIT = bool(find_spec("moveit_msgs"))
 
 
-def requests(rig, count):
+def requests(rig, count, folder):
     """Yield each request's name, and a function that makes it and tells whether it succeeded."""
     probe, poses = rig.probe, helix(rig.chain.pose(HOME), count)
 
@@ -49,7 +52,10 @@ def requests(rig, count):
     mesh.mesh.vertices = [Point(x=x, y=y, z=z) for x, y, z in vertices.tolist()]
     mesh.mesh.triangles = [MeshTriangle(vertex_indices=row) for row in triangles.tolist()]
     balls = [ball(f"o{i}", 0.005, xyz) for i, xyz in enumerate(places(count))]
-    for name, changes in ("20 *n* triangles", [mesh]), ("*n* objects", balls):
+    (folder / "ring.obj").write_bytes(obj(vertices + np.random.uniform(0, 1e-3), triangles))
+    file = SceneChange(operation="add", name="ring", pose=mesh.pose, mesh_file=f"{folder}/ring.obj")
+    updates = {"20 *n* triangles": [mesh], "those as a new file": [file], "*n* objects": balls}
+    for name, changes in updates.items():
         yield f"`~/update_scene`, {name}", calling(UpdateScene, "update_scene", changes=changes)
     if HAS_MOVEIT:
         from support.moveit import Client, code
@@ -79,15 +85,16 @@ def measure(count):
         sent, cells = Recorder(probe, Float64MultiArray, "/joint_commands"), {}
         motion = rig.send(rig.shifted(0, 0.2, 0), speed_scale=0.004)
         rig.wait_for_travel(0.0002)
-        for name, call in requests(rig, count):
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        for name, call in requests(rig, count, folder):
             probe.spin_for(0.3)
             sent.take()
-            began = cpu_seconds(rig.server.popen.pid)
+            began = time.monotonic()
             assert call(), name
-            cpu = cpu_seconds(rig.server.popen.pid) - began
+            taken = time.monotonic() - began
             probe.spin_for(0.3)
             assert not motion.done(), f"{name}: {motion.result().message}"
-            cells[name] = duration(cpu), duration(1e-9 * np.diff(sent.sending_times()).max())
+            cells[name] = duration(taken), duration(1e-9 * np.diff(sent.sending_times()).max())
         return cells
 
 
@@ -95,4 +102,6 @@ def report(counts):
     progress("services")
     small, large = map(measure, counts)
     rows = [[name, small[name][0], *large[name]] for name in small]
-    table("Services, CPU time", ["", *(f"*n* = {n:,}" for n in counts), "its longest pause"], rows)
+    table(
+        "Services, round trip", ["", *(f"*n* = {n:,}" for n in counts), "its longest pause"], rows
+    )

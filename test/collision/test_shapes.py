@@ -7,7 +7,7 @@ import coal
 import numpy as np
 import pytest
 
-from support.meshes import torus
+from support.meshes import obj, torus
 from support.urdfs import gantry
 from twist_tools import DEMO_URDF, Chain, GeometryError, InvalidInputError, Scene, spatial
 
@@ -88,11 +88,6 @@ def text_stl(vertices, triangles):
     )
     facets = "".join(facet.format(*corners.ravel()) for corners in vertices[triangles])
     return f"solid wedge\r\n{facets}endsolid wedge\r\n".encode()
-
-
-def obj(vertices, triangles):
-    lines = ["mtllib absent.mtl", *("v {} {} {}".format(*v) for v in vertices)]
-    return "\n".join([*lines, *("f {} {} {}".format(*t + 1) for t in triangles), ""]).encode()
 
 
 def dae(vertices, triangles):

@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pytest
 from geometry_msgs.msg import Point
 from rclpy.action import ActionClient
@@ -9,6 +10,7 @@ from twist_tools_msgs.action import FollowWaypoints
 from twist_tools_msgs.msg import SceneChange, Waypoint
 from twist_tools_msgs.srv import MoveThrough, UpdateScene
 
+from support.meshes import obj, torus
 from support.rig import Rig
 from twist_tools import Status
 from twist_tools.ros.messages.geometry import pose_stamped, stamp_ns
@@ -70,3 +72,20 @@ def test_a_stop_or_a_goal_overrules_the_lists_that_came_before_it(start, probe, 
         assert replies[0]().status in (status, Status.PREEMPTED) and replies[1]().status == status
         rig.assert_still_and_quiet()
     assert send([Waypoint(pose=pose_stamped(rig.shifted(0, 0, 0.005)).pose)])().success
+
+
+@pytest.mark.alone
+def test_the_node_goes_on_while_it_loads_a_mesh_file(start, probe, tmp_path):
+    rig, client = Rig(start, probe), probe.connect(UpdateScene, "/clik_server/update_scene")
+
+    def add(data):
+        (file := tmp_path / "ring.obj").write_bytes(data)
+        change = SceneChange(operation="add", name="ring", mesh_file=str(file))
+        return probe.call(client, UpdateScene.Request(changes=[change]))
+
+    assert "ring.obj: it is not a readable mesh" in add(b"ring").message
+    data = obj(*torus(3.0 + np.random.uniform(), 0.1, 2000, 50))  # which no cache has
+    probe.spin_for(0.3)
+    first = len(rig.statuses)
+    assert add(data).objects == ["ring"]
+    assert np.diff([stamp_ns(status.header.stamp) for status in rig.statuses[first:]]).max() < 2e8

@@ -13,3 +13,8 @@ def torus(radius, thickness, rings=24, sides=12):
         (i + di) % rings * sides + (j + dj) % sides for di, dj in ((0, 0), (1, 0), (1, 1), (0, 1))
     )
     return vertices.reshape(-1, 3), np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
+def obj(vertices, triangles):
+    lines = ["mtllib absent.mtl", *("v {} {} {}".format(*v) for v in vertices)]
+    return "\n".join([*lines, *("f {} {} {}".format(*t + 1) for t in triangles), ""]).encode()

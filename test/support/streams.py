@@ -113,11 +113,11 @@ def rms(vectors):
     return np.sqrt(np.mean(np.sum(np.square(vectors), axis=1)))
 
 
-def played(name, shift_at, rate, seconds, limits=FAST, **sampling):
+def played(name, shift_at, rate, seconds, limits=FAST, q=None, **sampling):
     """Return an ideal arm that has followed samples of a shift, and the samples."""
-    chain = ARMS[name].chain()
-    arm = IdealArm(chain, READY[name], **limits)
-    samples = sampled(chain.pose(READY[name]), shift_at, rate, seconds, **sampling)
+    chain, q = ARMS[name].chain(), q or READY[name]
+    arm = IdealArm(chain, q, **limits)
+    samples = sampled(chain.pose(q), shift_at, rate, seconds, **sampling)
     arm.play(samples, seconds, position_only=chain.dof < 6)
     return arm, samples
 

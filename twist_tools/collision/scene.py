@@ -209,11 +209,16 @@ class Scene:
         distinct = {*(shape for _, shape in self._model.shapes), *of_objects}
         return sum(shape.triangles for shape in distinct)
 
-    def load_mesh(self, name: str, mesh: shapes.MeshSource, scale: ArrayLike) -> shapes.Shape:
-        """Return a mesh for the object `name`. One that would not fit is refused unbuilt."""
+    def load_mesh(
+        self, name: str, mesh: shapes.MeshSource, scale: ArrayLike, apart: bool = False
+    ) -> shapes.Shape:
+        """Return a mesh for the object `name`. One that would not fit is refused unbuilt.
+
+        A file that is read `apart`, in another process, holds up no other thread.
+        """
         others = [item.shape for key, item in self._visible.objects.items() if key != name]
         room = MAX_TRIANGLES - self._triangles(others)
-        return shapes.load_mesh(mesh, scale, self.chain.robot.packages, room)
+        return shapes.load_mesh(mesh, scale, self.chain.robot.packages, room, apart)
 
     def add_box(
         self, name: str, size: ArrayLike, pose: ArrayLike | None = None, **held: Any

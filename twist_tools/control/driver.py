@@ -106,6 +106,11 @@ class Driver:
         return self._mode
 
     @property
+    def now(self) -> float:
+        """The last time that it was told."""
+        return self._clock.now
+
+    @property
     def held_back_by(self) -> str:
         """What slows the motion, if anything does."""
         if not (execution := self.execution):

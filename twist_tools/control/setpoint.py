@@ -107,6 +107,11 @@ class Setpoint:
         spline_state(self.curve(self.window_at(int(knot))), knot - self.first, state.data)
         return state.array
 
+    def speed(self, knot: float) -> float:
+        """Return the fastest joint's speed, in rad/s or their equivalent."""
+        state = self.state(knot)
+        return largest_ratio(self.joints, numbers_in(state) + self.joints.dof, self.joints.unit)
+
     def trajectory(self, knot: int) -> Trajectory:
         """Return it from a knot on, with the time 0 there."""
         if knot >= self.switched:

@@ -4,7 +4,9 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
 from cython.cimports.libc.math import INFINITY
+from cython.cimports.libc.string import memcpy
 
 from twist_tools.collision.kernels.boxes import (
     Box,
@@ -205,6 +207,17 @@ def build_node(
     builder.point_count += 12 * node.blocks
 
 
+@cython.cfunc
+def bytes_of(array: Any) -> bytes:
+    """Do as `tobytes` of a contiguous array, without the GIL."""
+    size: cython.Py_ssize_t = array.nbytes
+    copy: bytes = PyBytes_FromStringAndSize(cython.NULL, size)
+    target, source = cython.cast(cython.p_char, copy), data_of(array)
+    with cython.nogil:
+        memcpy(target, source, size)
+    return copy
+
+
 def hull_tree(vertices: Any, triangles: Any) -> tuple[bytes, bytes]:
     """Return the nodes and the points of a checked mesh, without the GIL."""
     vertices = np.ascontiguousarray(vertices, np.float64)
@@ -229,7 +242,7 @@ def hull_tree(vertices: Any, triangles: Any) -> tuple[bytes, bytes]:
     builder.node_count, builder.point_count, builder.mark = 1, 0, 0
     with cython.nogil:
         build_node(cython.address(builder), builder.nodes, builder.order, count, 0)
-    return nodes.tobytes(), points[: builder.point_count].tobytes()
+    return bytes_of(nodes), bytes_of(points[: builder.point_count])
 
 
 def leaf_triangles(nodes: bytes, points: bytes) -> Any:

@@ -1,4 +1,4 @@
-"""Mesh files, read by assimp through coal, and the cache of their trees."""
+"""Mesh files, and the cache of their trees."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
+from twist_tools.collision.shapes.assimp import read_triangles, read_triangles_apart
 from twist_tools.collision.shapes.shape import MAX_MESH_TRIANGLES, Shape, as_scale, mesh
 from twist_tools.errors import InvalidInputError
 from twist_tools.spatial import FloatArray
@@ -25,14 +26,16 @@ COLLADA_UNIT = re.compile(rb"""<unit\s[^>]*?meter\s*=\s*["']\s*([\d.]+(?:[eE][-+
 _in_use: WeakValueDictionary[str, Shape] = WeakValueDictionary()
 
 
-def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages, room: float) -> Shape:
+def load_mesh(
+    source: MeshSource, scale: ArrayLike, packages: Packages, room: float, apart: bool
+) -> Shape:
     """Return the mesh of a path, an address, or (vertices, triangles)."""
     is_file = isinstance(source, str | os.PathLike)
     try:
         if isinstance(source, str | os.PathLike):
             address = os.fspath(source)
             path = packages.resolve(address) if "://" in address else os.path.expanduser(address)
-            return read_mesh(Path(path), scale, room)
+            return read_mesh(Path(path), scale, room, apart)
         if not isinstance(source, tuple | list) or len(source) != 2:
             raise InvalidInputError("expected a path, or (vertices, triangles)")
         return mesh(source[0], source[1], scale, room)
@@ -40,8 +43,10 @@ def load_mesh(source: MeshSource, scale: ArrayLike, packages: Packages, room: fl
         raise InvalidInputError(f"the mesh{f' {source}' if is_file else ''}: {error}") from None
 
 
-def read_mesh(path: Path, scale: ArrayLike = 1.0, room: float = np.inf) -> Shape:
-    """Return the mesh in an STL, DAE or OBJ file."""
+def read_mesh(
+    path: Path, scale: ArrayLike = 1.0, room: float = np.inf, apart: bool = False
+) -> Shape:
+    """Return the mesh in an STL, DAE or OBJ file. To read it `apart` holds up no other thread."""
     import hashlib
 
     factors = as_scale(scale)
@@ -53,35 +58,25 @@ def read_mesh(path: Path, scale: ArrayLike = 1.0, room: float = np.inf) -> Shape
     key = digest.hexdigest()
     shape = _in_use.get(key) or _load_cached(key)
     if not shape:
-        shape = _parse(path, data, factors, room)
+        shape = _parse(path, data, factors, room, apart)
         _store_cached(key, shape)
     _in_use[key] = shape
     return shape
 
 
-def _parse(path: Path, data: bytes, factors: FloatArray, room: float) -> Shape:
-    try:
-        import coal
-    except ImportError:
-        raise InvalidInputError("coal, which reads meshes, is missing: pip install coal") from None
+def _parse(path: Path, data: bytes, factors: FloatArray, room: float, apart: bool) -> Shape:
     if data.startswith(b"version https://git-lfs"):
         raise InvalidInputError("it is a Git LFS pointer; run `git lfs pull` in its repository")
+    read = read_triangles_apart if apart else read_triangles
     try:
-        model = coal.MeshLoader(coal.NODE_TYPE.BV_AABB).load(str(path))
-    except (ValueError, RuntimeError, MemoryError) as error:
-        lines = [line for line in str(error).splitlines() if line.strip()]
-        cause = next((line for line in lines if "Hint" not in line and str(path) not in line), "")
-        raise InvalidInputError(f"it is not a readable mesh ({cause or lines[-1]})") from None
-    if not 0 < model.num_tris <= MAX_MESH_TRIANGLES:
-        raise InvalidInputError(
-            f"it has {model.num_tris:,} triangles; the limit is 1 to {MAX_MESH_TRIANGLES:,} a mesh"
-        )
-    triangles = [(t[0], t[1], t[2]) for t in map(model.tri_indices, range(model.num_tris))]
+        vertices, triangles = read(path, MAX_MESH_TRIANGLES)
+    except ValueError as error:
+        raise InvalidInputError(str(error)) from None
     # coal drops the root transform, in which assimp puts a COLLADA file's unit and up axis.
     # ROS ignores the up axis too, but applies the unit.
     unit = path.suffix.lower() == ".dae" and COLLADA_UNIT.search(data)
     metres = float(unit[1]) if unit else 1.0
-    return mesh(np.reshape(model.vertices(), (-1, 3)), triangles, factors * metres, room)
+    return mesh(vertices, triangles, factors * metres, room)
 
 
 def _cache_folder() -> Path:

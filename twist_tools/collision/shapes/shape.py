@@ -75,8 +75,8 @@ def mesh(
         raise InvalidInputError(f"it has a vertex that is not finite, or is past {MAX_SIZE:g} m")
     if corners.min() < 0 or corners.max() >= len(positions):
         raise InvalidInputError(f"a triangle names a vertex outside 0 to {len(positions) - 1}")
-    positions, welded = np.unique(positions, axis=0, return_inverse=True)
-    corners = welded.ravel()[corners[:, ::-1] if factors.prod() < 0 else corners]
+    positions, welded = _welded(positions)
+    corners = welded[corners[:, ::-1] if factors.prod() < 0 else corners]
     nodes, points = hull_tree(positions, corners)
     return Shape(nodes, points, _is_closed(corners), len(corners))
 
@@ -107,6 +107,15 @@ def _table(values: ArrayLike, name: str, kinds: str) -> NDArray[Any]:
             f"its {name} are {table.shape} of {table.dtype}; expected rows of three {expected}"
         )
     return table
+
+
+def _welded(positions: FloatArray) -> tuple[FloatArray, NDArray[Any]]:
+    """Return the distinct positions, and each one's index in those. `np.unique` holds the GIL."""
+    order = np.lexsort(positions.T[::-1])
+    ordered, indices = positions[order], np.empty_like(order)
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    indices[order] = is_new.cumsum() - 1
+    return ordered[is_new], indices
 
 
 def _is_closed(corners: NDArray[Any]) -> bool:

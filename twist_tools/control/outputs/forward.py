@@ -54,7 +54,7 @@ class PositionOutput(ForwardOutput):
             self.setpoint.halt(self.knot)
             dt = self._period
         elif dt > 1.01 * self._period:
-            speed = abs(self.setpoint.state(self.knot)[1] / self.setpoint.limits.unit).max()
+            speed = self.setpoint.speed(self.knot)
             dt = min(dt, self._period + MAX_CATCH_UP / max(speed, 1e-9))
         self.knot += dt / KNOT_INTERVAL
 

@@ -77,6 +77,11 @@ class ControlLoop:
         selection.directory.listeners.append(self._note_inactive)
         node.create_timer(POLL_PERIOD, self._poll, clock=self._steady)
 
+    def now(self) -> float:
+        """Return the time for a call to the driver, which first gets the joint states so far."""
+        self._joint_states.update()
+        return self.time.now()
+
     def wind_down(self) -> bool:
         """Stop for good, and return whether the arm is at rest."""
         if self._exit_by == math.inf:
@@ -96,7 +101,7 @@ class ControlLoop:
         times = self._joint_states.times
         names = self.driver.order.state_names
         if missing := [name for name in names if name not in times]:
-            topic = self._joint_states.subscription.topic_name
+            topic = self._joint_states.subscription.topic
             return Outcome(Status.NO_JOINT_STATE, f"{topic} has not had {', '.join(missing)}")
         received, stamp = times[names[0]]
         age = time.monotonic() - received
@@ -146,7 +151,7 @@ class ControlLoop:
             return
         key = (to.topic, to.controller, to.settings.command_type)
         if key not in self._links:
-            self._links[key] = Link(node, to, self.driver, self.time, self._step)
+            self._links[key] = Link(node, to, self.driver, self.time, self.now, self._step)
         self._link = self._links[key]
         self._link.is_used = True
         node.get_logger().info(
@@ -169,14 +174,16 @@ class ControlLoop:
             oldest = min(map(states.times.__getitem__, names))[0]
         except KeyError:
             return
-        if oldest > max(self._observed, time.monotonic() - driver.settings.joint_state_timeout):
+        age = time.monotonic() - oldest
+        if oldest > self._observed and age < driver.settings.joint_state_timeout:
             self._observed, now, nanoseconds = oldest, self.time.now(), states.times[names[0]][1]
+            came = min(now, max(now - age, driver.now))
             stamp = self.time.seconds(nanoseconds) if nanoseconds else None
-            self.measured_at = now if stamp is None else stamp
-            driver.observe([states.positions[name] for name in names], now, stamp)
+            self.measured_at = came if stamp is None else stamp
+            driver.observe([states.positions[name] for name in names], came, stamp)
 
     def _step(self) -> None:
-        driver, now = self.driver, self.time.now()
+        driver, now = self.driver, self.now()
         if now != self._clock_seen[0]:
             self._clock_seen = (now, time.monotonic())
         elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:

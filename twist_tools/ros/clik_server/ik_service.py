@@ -107,6 +107,7 @@ class IKService:
             return refuse(Status.INVALID_REQUEST, str(error))
         seed = given
         if None in given:
+            self._joint_states.update()
             pairs = zip(self._names, given, strict=True)
             seed = [self._joint_states.position(n) if q is None else q for n, q in pairs]
             if request.max_joint_change and None in seed:

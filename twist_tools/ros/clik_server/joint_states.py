@@ -6,42 +6,46 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from twist_tools.errors import InvalidInputError, suggest
 from twist_tools.kinematics import Chain, Robot
-from twist_tools.ros.common.runner import pass_message_info
+from twist_tools.ros.common.polling import PolledSubscription
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.messages.wire import decode_joint_state
 
-QOS = QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT)  # suits every publisher
+DEPTH = 200  # messages between two updates
 
 
 class JointStates:
     """Merges `joint_states` from any publishers, for every URDF joint that is heard of.
 
     - `positions`: as they came, so they may be NaN or outside the limits.
-    - `times`: when each was received, in s by `clock`, and its stamp in ns.
+    - `times`: when each was received, in s on the steady clock, and its stamp in ns.
     """
 
-    def __init__(
-        self, node: Node, chain: Chain, clock: Callable[[], float] = time.monotonic
-    ) -> None:
+    def __init__(self, node: Node, chain: Chain) -> None:
         self.positions: dict[str, float] = {}
         self.times: dict[str, tuple[float, int]] = {}
         self.listeners: list[Callable[[], None]] = []  # called after each message
         self.faults = Tally(lambda text: node.get_logger().warning(f"joint_states: {text}"))
+        self.subscription = PolledSubscription(node, JointState, "joint_states", DEPTH)
         self._known = chain.robot.joints
-        self._clock = clock
-        self.subscription = node.create_subscription(
-            JointState, "joint_states", self._read, QOS, raw=True
-        )
-        pass_message_info(self.subscription)
+        self._received = -math.inf
 
-    def _read(self, data: Any, _info: object = None) -> None:
+    def update(self) -> None:
+        """Read what has come. Where the middleware does not say when it came, that is now."""
+        for _ in range(DEPTH):
+            if not (taken := self.subscription.take()):
+                return
+            came = taken[1].get("received_timestamp")
+            age = max(0.0, time.time() - 1e-9 * came) if came else 0.0
+            self._received = max(time.monotonic() - age, self._received + 1e-6)
+            self._read(taken[0])
+
+    def _read(self, data: bytes) -> None:
         try:
-            stamp, names, positions = decode_joint_state(data[0] if type(data) is tuple else data)
+            stamp, names, positions = decode_joint_state(data)
         except InvalidInputError as error:
             self.faults.add("ignored", error)
             return
@@ -49,7 +53,7 @@ class JointStates:
             if positions:  # without any, it reports only velocities or efforts
                 self.faults.add("ignored", f"{len(names)} names for {len(positions)} positions")
             return
-        times = self._clock(), stamp
+        times = self._received, stamp
         for name, position in zip(names, positions, strict=True):
             if name in self._known:
                 self.positions[name], self.times[name] = position, times

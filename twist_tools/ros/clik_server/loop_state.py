@@ -43,7 +43,7 @@ class LoopState:
         return Header(stamp=self._loop.time.stamp(time), frame_id=self._base_frame)
 
     def _publish(self) -> None:
-        driver, now = self._driver, self._loop.time.now()
+        driver, now = self._driver, self._loop.now()
         if self._statuses.get_subscription_count():
             self._statuses.publish(
                 LoopStatus(

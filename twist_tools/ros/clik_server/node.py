@@ -1,10 +1,10 @@
 """The node that solves IK for a URDF arm, and drives it."""
 
-import gc
 import sys
 
 from twist_tools.collision import SceneSettings
 from twist_tools.control import DriveSettings
+from twist_tools.ros.clik_server.collector import collect_while_idle
 from twist_tools.ros.clik_server.control_loop import SHUTDOWN, ClockSettings, ControlLoop
 from twist_tools.ros.clik_server.controller.selection import Selection, SelectionSettings
 from twist_tools.ros.clik_server.display.topics import Display
@@ -75,7 +75,7 @@ class ClikServer(ToolNode):
                 joint_states=joint_states,
                 show=self._display.show_plan,
             )
-        gc.freeze()  # a full collection holds every thread, so it skips what start-up has made
+        collect_while_idle(self, loop.driver)
 
     def wind_down(self) -> bool:
         at_rest = [self._loop.wind_down(), self._motions.wind_down(SHUTDOWN)]

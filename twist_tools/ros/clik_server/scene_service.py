@@ -1,6 +1,6 @@
 """The ~/update_scene service."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
@@ -85,6 +85,7 @@ class SceneService:
             except TransformError:
                 return self._frames.resolve(goal, lambda _: self._handle(update, response), answer)
         poses = ((goal.T_frame_goal, frames[goal.frame, goal.stamp]) for goal in update.goals)
+        self._joint_states.update()
         q = [self._joint_states.position(name) for name in scene.chain.joint_names]
         if None in q and any(_needs_state(change, scene) for change in changes):
             name = scene.chain.joint_names[q.index(None)]
@@ -144,6 +145,13 @@ def _needs_state(change: SceneChange, scene: Scene) -> bool:
     return change.operation in ("attach", "detach") or bool(framed and held)
 
 
+def _drained(items: list[Any]) -> Iterator[Any]:
+    """Yield a list's items and let go of each. To free or convert all at once holds the GIL."""
+    items.reverse()
+    while items:
+        yield items.pop()
+
+
 def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
     primitive, mesh = change.primitive, change.mesh
     given = [
@@ -155,10 +163,10 @@ def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
         raise InvalidInputError("expected exactly one of primitive, mesh and mesh_file")
     scale = change.scale.x, change.scale.y, change.scale.z
     if not given[0]:
-        vertices = [(point.x, point.y, point.z) for point in mesh.vertices]
-        triangles = [triangle.vertex_indices for triangle in mesh.triangles]
+        vertices = np.fromiter(((p.x, p.y, p.z) for p in _drained(mesh.vertices)), "3f8")
+        triangles = np.fromiter((t.vertex_indices for t in _drained(mesh.triangles)), "3u4")
         source = change.mesh_file or (vertices, triangles)
-        return scene.load_mesh(change.name, source, scale if any(scale) else 1.0)
+        return scene.load_mesh(change.name, source, scale if any(scale) else 1.0, apart=True)
     if any(scale):
         raise InvalidInputError("a primitive takes its dimensions, and no scale")
     return read_primitive(primitive.type, primitive.dimensions)

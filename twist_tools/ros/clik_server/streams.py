@@ -107,7 +107,7 @@ class Streams:
         except InvalidInputError as error:
             refusal = Outcome(Status.INVALID_REQUEST, str(error))
         if refusal:
-            self._driver.refuse_stream(kind, refusal, self._loop.time.now())
+            self._driver.refuse_stream(kind, refusal, self._loop.now())
             self._refusals.add(refusal.status.name, refusal.message)
 
     def _seconds(self, stamp: int) -> float | None:
@@ -121,7 +121,7 @@ class Streams:
         numbers = twist_numbers(message)
         if not all(abs(number) < 1e100 for number in numbers):
             raise InvalidInputError(f"the twist is {numbers}; expected finite numbers")
-        twist, now = self._scales * numbers, self._loop.time.now()
+        twist, now = self._scales * numbers, self._loop.now()
         if not twist.any():  # a stop needs no transform
             return self._driver.jog(twist, now)
         in_tool_axes = (
@@ -160,7 +160,7 @@ class Streams:
             raise InvalidInputError(f"a JointJog moves {others[0]!r}; the joints are {known}")
         velocities = [given.get(name, 0.0) for name in chain_names]
         stamp = self._seconds(stamp_ns(message.header.stamp))
-        return self._driver.jog_joints(velocities, self._loop.time.now(), stamp=stamp)
+        return self._driver.jog_joints(velocities, self._loop.now(), stamp=stamp)
 
     def _follow(self, data: bytes) -> Outcome | None:
         stamp, (frame,), numbers = decode(data, KINDS["pose_stamped"], recode)
@@ -176,7 +176,7 @@ class Streams:
             T_base_target = self._goals.in_base(goal._replace(stamp=0))
         return self._driver.follow(
             T_base_target,
-            self._loop.time.now(),
+            self._loop.now(),
             position_only=self._settings.position_only,
             free_axis=self._settings.free_axis or None,
             stamp=self._seconds(goal.stamp),

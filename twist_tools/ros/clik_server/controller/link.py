@@ -12,6 +12,7 @@ from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTrajectoryControllerState
 from rcl_interfaces.msg import Log
 from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from twist_tools.control import Driver, Mode, Outcome, Trajectory
 from twist_tools.control.modes import GOALS, STREAMS
@@ -20,7 +21,7 @@ from twist_tools.control.outputs.base import GRACE
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
-from twist_tools.ros.clik_server.controller.overhearing import NEWEST, listener_for
+from twist_tools.ros.clik_server.controller.overhearing import listener_for, overhear
 from twist_tools.ros.clik_server.controller.selection import Attachment
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.workers import background_worker
@@ -32,6 +33,7 @@ from twist_tools.ros.messages.commands import (
     write_command,
 )
 
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 INLINE_POINTS = 50  # a longer goal is made into a message on another thread
 WARNING = 30  # the level in a Log, whose constants are bytes in some distributions
 TOLERANCES = (
@@ -41,13 +43,20 @@ TOLERANCES = (
 
 
 class Link:
-    """It passes nothing to the driver unless `is_used`. `step` runs a step of the control loop."""
+    """It passes nothing to the driver unless `is_used`. `now` and `step` are the control loop's."""
 
     def __init__(
-        self, node: Node, to: Attachment, driver: Driver, time: NodeTime, step: Callable[[], None]
+        self,
+        node: Node,
+        to: Attachment,
+        driver: Driver,
+        time: NodeTime,
+        now: Callable[[], float],
+        step: Callable[[], None],
     ) -> None:
         self.is_used = False
-        self._node, self._to, self._driver, self._time, self._step = node, to, driver, time, step
+        self._node, self._to, self._driver, self._time = node, to, driver, time
+        self._now, self._step = now, step
         self._publisher = node.create_publisher(TOPICS[to.settings.command_type][0], to.topic, 10)
         self._action: TrajectoryAction | None = None
         self._state_topic = posixpath.join(to.controller, "controller_state")
@@ -108,7 +117,7 @@ class Link:
             if action:
                 action.unanswered = 0
             if self._listener:
-                self._listener.tell(driver, self._sent, self._time.now())
+                overhear(self._listener, self._sent, driver)
             return
         if action and self._building and self._building.done() and not execution.output.fault:
             built, self._building = self._building, None
@@ -166,7 +175,7 @@ class Link:
         except InvalidInputError as error:
             self._faults.add("ignored", error)
             return
-        self._driver.observe_controller(state, self._time.now())
+        self._driver.observe_controller(state, self._now())
         if self._driver.state in STREAMS or self._driver.state is Mode.STOPPING:
             self._step()
 

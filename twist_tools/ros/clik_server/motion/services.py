@@ -170,7 +170,7 @@ class MotionServices:
             return
         try:
             goal = goal.result() if isinstance(goal, Future) else goal
-            job.motion = move(goal, self._loop.time.now(), **options)
+            job.motion = move(goal, self._loop.now(), **options)
         except InvalidInputError as error:
             self._refuse(job, Status.INVALID_REQUEST, str(error))
 

@@ -89,8 +89,9 @@ class MoveItServer:
         return not (self._requests or self._changes)
 
     def _submit(self, worker: Executor, backlog: set[Future[Any]], work: Any) -> Future[Any]:
-        self._live.refresh()
         states = self._joint_states
+        states.update()
+        self._live.refresh()
         measured = {
             name: q for name in states.positions if (q := states.position(name)) is not None
         }
