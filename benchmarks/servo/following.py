@@ -11,7 +11,7 @@ from twist_tools import IKSolver
 RATES = (10, 30, 100)
 
 # From its usual posture the sine asks more than the top speed of the Kinova's joints.
-REACHING_OUT = {"kinova": [0.0, 2.0, 2.2, 4.2, 1.4, 0.0]}
+REACHING_OUT = {"kinova": [-2.0, 3.8, 1.8, 4.2, 1.4, 0.0]}
 
 
 def ik_with_ruckig(name, q, samples, seconds, period=0.01):

@@ -75,3 +75,16 @@ def test_five_joints_keep_the_linear_speed_whatever_turn_that_costs(ready, turn)
 def test_a_fast_jog_sees_a_body_on_its_line_that_a_straight_stop_would_miss(seed):
     stream = RandomStream("ur5", seed)
     assert "near 'floor'" in stream.held_back_by and stream.off_line() < 1e-3
+
+
+@pytest.mark.parametrize(("name", "seed"), [("z1", 10516), ("panda", 10102)])
+def test_it_does_not_crawl_beside_a_singularity(name, seed):
+    assert RandomStream(name, seed).backs_out
+
+
+def test_five_joints_halt_at_a_limit_and_do_not_tilt_to_go_on():
+    arm = IdealArm(ARMS["so101"].chain(), [0.0, 0.0, -0.6, 1.55, 0.0])
+    arm.jog([0, 0, 0.1, 0, 0, 0], 3.0)
+    poses = arm.chain.pose(np.array(arm.path))
+    assert "wrist_flex" in arm.driver.held_back_by and poses[-1, 2, 3] - poses[0, 2, 3] > 0.005
+    assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
