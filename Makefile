@@ -47,10 +47,13 @@ clean:
 	rm -rf $(VENV) build *_msgs *.egg-info
 	find twist_tools -name '*.so' -delete
 
+# The kernels compile while pip fetches ROS. If that fails, the last step does it again and says why.
 $(VENV)/.installed: setup.py building/requirements.py
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m building.requirements > $(VENV)/build-requirements.txt
-	$(INSTALL) -r $(VENV)/build-requirements.txt
+	$(BIN)/python -m building.requirements > $(VENV)/requirements.txt
+	$(INSTALL) 'setuptools>=64' 'Cython>=3' numpy
+	$(BIN)/python setup.py build_ext --inplace --kernels-only > /dev/null 2>&1 & \
+	$(INSTALL) -r $(VENV)/requirements.txt; status=$$?; wait; exit $$status
 	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 

@@ -46,6 +46,9 @@ class Build(build_ext):
     """Build each of `extensions()`; those without a dot in their name are interface packages."""
 
     extensions: list[Extension]
+    user_options = [*build_ext.user_options, ("kernels-only", None, "leave out the interfaces")]  # noqa: RUF012
+    boolean_options = [*build_ext.boolean_options, "kernels-only"]  # noqa: RUF012
+    kernels_only = False
 
     def run(self) -> None:
         if problem := missing_tool():
@@ -56,7 +59,7 @@ class Build(build_ext):
             self.build_temp = f"build/inplace.{sys.implementation.cache_tag}"
             self.build_lib = f"{self.build_temp}/lib"
             self.remove_orphans()
-        packages = [e.name for e in self.extensions if "." not in e.name]
+        packages = [e.name for e in self.extensions if "." not in e.name and not self.kernels_only]
         self.extensions = [e for e in self.extensions if "." in e.name]
         self.parallel = os.cpu_count()
 

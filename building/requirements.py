@@ -1,4 +1,4 @@
-"""What pip must install, given where ROS comes from. Run as a module, prints the build's needs."""
+"""What pip must install, given where ROS comes from. Run as a module, it prints all of that."""
 
 import os
 import platform
@@ -65,4 +65,4 @@ def install_requirements() -> list[str]:
 
 
 if __name__ == "__main__":
-    print("\n".join(build_requirements()))
+    print("\n".join(build_requirements() + install_requirements()))
