@@ -41,7 +41,7 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --yes --from-paths src --ignore-src
           python3 -m pip install --no-deps example-robot-data
-          python3 -m pip install 'rosbags>=0.11' tqdm
+          python3 -m pip install daqp 'rosbags>=0.11' tqdm
       - name: Install Cython 3, which Ubuntu 22.04 lacks
         if: matrix.distro == 'humble'
         run: python3 -m pip install 'Cython>=3'
