@@ -57,6 +57,7 @@
   <test_depend>pinocchio</test_depend>
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-scipy</test_depend>
   <test_depend>python3-sympy</test_depend>  <!-- brings mpmath, which has no rosdep key -->
   <test_depend>ros2cli_common_extensions</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
