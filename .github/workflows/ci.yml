@@ -51,4 +51,4 @@ jobs:
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
           colcon test --event-handlers console_direct+ --return-code-on-test-failure \
-            --pytest-args --ignore=test/view # it uses no ROS, and the other job has its browser
+            --pytest-args " --ignore=test/view" # it uses no ROS, and the other job has its browser

@@ -6,7 +6,7 @@ import pytest
 from support.robots import ARMS
 from support.streams import READY
 from twist_tools import InvalidInputError, Status
-from twist_tools.control import ArmSettings, DriveSettings, Simulation
+from twist_tools.control import ArmSettings, DriveSettings, Outcome, Simulation
 
 PANDA = ARMS["panda"].chain()
 JOINTS = ("panda_finger_joint1", *PANDA.joint_names[::-1])
@@ -49,23 +49,36 @@ def test_a_grip_is_kept_through_several_motions(simulation):
         assert set(commands_of_a_slow_jog(simulation)[:, 0]) == {0.0}
 
 
-def test_a_command_that_the_controller_ignored_is_not_taken_up(simulation):
-    simulation.arm.deactivate()
-    send(simulation, simulation.arm.command + 0.01, 0.6)
-    simulation.arm.activate()
-    measured = simulation.arm.q[simulation.driver.order.from_state]
-    assert abs(commands_of_a_slow_jog(simulation)[0] - measured).max() < 1e-5
+def test_a_grip_that_is_tightened_or_eased_in_place_is_kept(simulation):
+    simulation.arm.blocked[-1] = True
+    for grip in (-0.02, -0.001):
+        send(simulation, np.append(grip, simulation.arm.command[1:]), 1.5)
+        assert set(commands_of_a_slow_jog(simulation)[:, 0]) == {grip}
 
 
-def test_commands_that_change_more_slowly_than_rest_allows_still_refuse_a_stream(simulation):
-    for _ in range(30):
-        send(simulation, simulation.arm.command + 1e-5, 0.01)
-    assert simulation.driver.jog(UP, simulation.now).status == Status.ARM_BUSY
-    for _ in range(30):
-        send(simulation, simulation.arm.command, 0.01)
+def test_a_grip_outlasts_a_motion_that_was_abandoned(simulation):
+    send(simulation, np.append(-0.02, simulation.arm.command[1:]), 1.5)
+    simulation.run(0.1, lambda: simulation.driver.jog(UP, simulation.now))
+    simulation.driver.abandon(Outcome(Status.STOPPED, "the clock stands still"))
+    simulation.run(1.0)
+    assert set(commands_of_a_slow_jog(simulation)[:, 0]) == {-0.02}
+
+
+def test_a_joint_that_has_since_been_moved_by_other_means_stays_where_it_is(simulation):
+    send(simulation, simulation.arm.command.copy(), 1.5)
+    simulation.arm.send(np.append(0.03, simulation.arm.command[1:]), simulation.now)
+    simulation.run(1.0)
+    assert commands_of_a_slow_jog(simulation)[:, 0] == pytest.approx(0.03, abs=1e-5)
+
+
+def test_a_client_that_repeats_a_command_has_the_arm(simulation):
+    for _ in range(5):
+        send(simulation, simulation.arm.command.copy(), 0.1)
+        assert simulation.driver.jog(UP, simulation.now).status == Status.ARM_BUSY
+    simulation.run(0.2)
     assert simulation.driver.jog(UP, simulation.now) is None
 
 
 def test_a_command_that_does_not_fit_is_named(simulation):
-    with pytest.raises(InvalidInputError, match="positions"):
+    with pytest.raises(InvalidInputError, match="values"):
         simulation.driver.observe_command(np.zeros(7), 0.0)

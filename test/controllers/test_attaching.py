@@ -90,3 +90,33 @@ def test_a_topic_that_is_remapped_by_hand_finds_its_controller_and_sees_it_inact
     arm.switch(on=["arm"])
     rig.wait_until_ready()
     assert rig.move(goal).success
+
+
+@pytest.mark.parametrize("backend", FORWARD_BACKENDS)
+@pytest.mark.parametrize("command_type", ["position", "velocity"])
+def test_another_clients_command_ends_a_motion(plant, serve, probe, command_type):
+    plant(command_type)
+    rig, other = serve(), probe.create_publisher(Float64MultiArray, "/arm/commands", 1)
+    probe.wait_for(lambda: other.get_subscription_count() == 2)
+    motion = rig.send(rig.shifted(0, 0, 0.2), speed_scale=0.05)
+    rig.wait_for_travel(0.002)
+    other.publish(Float64MultiArray(data=rig.q()[::-1] * (command_type == "position")))
+    reply = probe.result(motion)
+    assert reply.status == Status.PREEMPTED and "another client" in reply.message
+    rig.assert_still_and_quiet()
+
+
+@pytest.mark.parametrize("backend", FORWARD_BACKENDS)
+def test_a_command_to_an_inactive_controller_is_not_taken_up(plant, serve, probe):
+    arm, rig = plant("position"), serve()
+    other = probe.create_publisher(Float64MultiArray, "/arm/commands", 1)
+    probe.wait_for(lambda: other.get_subscription_count() == 2)
+    arm.switch(off=["arm"])
+    other.publish(Float64MultiArray(data=np.add(HOME, 0.02)[::-1]))
+    rig.wait_for_refusal(Status.NO_CONTROLLER, "inactive")
+    arm.switch(on=["arm"])
+    rig.wait_until_ready()
+    sent = Recorder(probe, Float64MultiArray, "/arm/commands")
+    probe.spin_for(0.3)
+    assert rig.move(rig.shifted(0, 0, 0.01)).success
+    np.testing.assert_allclose(sent.take()[0].data[::-1], HOME, atol=1e-3)

@@ -38,6 +38,7 @@ REST_WAIT = 0.3  # s for which a goal waits for the arm to be seen at rest
 
 STOP = Outcome(Status.STOPPED, "stopped on request")
 CANCELLED = Outcome(Status.STOPPED, "cancelled")
+OTHER_CLIENT = Outcome(Status.PREEMPTED, "another client has commanded the controller")
 SILENCE = Outcome(Status.STOPPED, "the stream fell silent")
 
 
@@ -146,12 +147,12 @@ class Driver:
         if self.execution:
             self.execution.output.observe_controller(state)
 
-    def observe_command(self, positions: ArrayLike, now: float) -> None:
-        """Take what another client has sent to a forward position controller, for `order.names`."""
+    def observe_command(self, values: ArrayLike, now: float) -> None:
+        """Take what another client has sent to the active forward controller. It ends a motion."""
+        command = checked_vector(values, "values", len(self.order.names))
         self._tell_time(now)
-        self.judge.overhear(
-            checked_vector(positions, "positions", len(self.order.names)).copy(), now
-        )
+        self.judge.last_command.overhear(command[self.order.to_state], now)
+        self.lose_controller(OTHER_CLIENT)
 
     def step(self, now: float) -> Message | None:
         """Return the message for the controller, if there is one."""

@@ -14,6 +14,7 @@ KNOT_INTERVAL = 0.004  # s between the control points of every trajectory
 PRISMATIC_UNIT = 0.25  # m that count as a radian, wherever one figure is given for all joints
 USABLE = 0.999  # of each limit; the rest is for rounding, and for thinning out a message's points
 MAX_SMOOTHING = 0.25  # s; a longer moving average would cut the corners of a path
+FAR_OUTSIDE = 0.1  # rad past a limit, from which no motion starts
 
 
 @dataclass(frozen=True)

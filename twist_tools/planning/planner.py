@@ -14,7 +14,7 @@ from twist_tools.collision import Scene
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning.goal import Goal
-from twist_tools.planning.limits import KNOT_INTERVAL, Limits, LimitSettings
+from twist_tools.planning.limits import FAR_OUTSIDE, KNOT_INTERVAL, Limits, LimitSettings
 from twist_tools.planning.paths.free import MAX_SAMPLES
 from twist_tools.planning.paths.polyline import extremes
 from twist_tools.planning.paths.problem import (
@@ -34,7 +34,6 @@ from twist_tools.planning.timing import check_duration
 from twist_tools.planning.waypoint import Waypoint
 from twist_tools.spatial import FloatArray
 
-FAR_OUTSIDE = 0.1  # rad past a limit, from which no plan starts
 HINT_SHARE = 0.02  # of a search's budget, for a refusal to learn whether free motion would do
 
 

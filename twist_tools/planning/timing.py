@@ -27,7 +27,7 @@ from twist_tools.planning.kernels.polyline import (
     point_at_place,
     value_at_place,
 )
-from twist_tools.planning.kernels.spline import KNOT_STEP
+from twist_tools.planning.kernels.spline import KNOT_STEP, cubic_piece
 from twist_tools.planning.limits import Limits
 from twist_tools.planning.paths.polyline import extremes
 from twist_tools.planning.spline import Spline
@@ -176,10 +176,9 @@ class Parameterisation:
             d1 = here[n] - here[0]
             d0 = here[0] - here[-n] if k > 0 else d1
             d2 = here[2 * n] - here[n] if k < last else d1
-            v, a, jerk = 0.5 * (d0 + d1), d1 - d0, d2 - 2.0 * d1 + d0
-            point.q[i] = here[0] + a / 6.0 + x * (v + x * (0.5 * a + x * jerk / 6.0))
-            point.tangent[i] = v + x * (a + 0.5 * x * jerk)
-            point.curvature[i] = a + x * jerk
+            piece = cubic_piece(d0, d1, d2, x)
+            point.q[i] = here[0] + piece.offset
+            point.tangent[i], point.curvature[i] = piece.slope, piece.curvature
 
     @kernel
     def constrain(self, k: cython.Py_ssize_t, out: ConstraintsPointer) -> cython.void:

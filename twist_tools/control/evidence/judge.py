@@ -7,12 +7,13 @@ import numpy as np
 
 from twist_tools.control.evidence.controller import ControllerFeed
 from twist_tools.control.evidence.history import JointHistory
-from twist_tools.control.evidence.last_command import LastCommand
+from twist_tools.control.evidence.last_command import CLAIM_TIME, RESPONSE_TIME, LastCommand
 from twist_tools.control.evidence.tracking import Tracking
 from twist_tools.control.joint_order import JointOrder
 from twist_tools.control.settings import DriveSettings
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning import Limits, Outcome
+from twist_tools.planning.limits import FAR_OUTSIDE
 from twist_tools.spatial import FloatArray
 
 DOUBT_TIME = 1.0  # s for which joint states must agree again, after two did not
@@ -21,7 +22,6 @@ STALL_TIME = 1.0  # s without headway after which the arm counts as blocked
 BUSY_TIME = 0.1  # s for which the controller's reference must have stood still
 UNMOVED = 2e-3  # rad; a joint this near to where it was left is still held by our command
 VIBRATION = 1e-3  # rad from peak to peak that an arm at rest may have
-OVERRUN = 0.1  # rad outside its limit from which a joint may still move back in
 
 
 class Start(NamedTuple):
@@ -45,17 +45,14 @@ class Judge:
         self._latest = np.zeros(len(order.units))
         self._absence, self._contradiction = "no joint states have come", ""
         self._stale_since = math.inf
-        on_chain = np.arange(len(order.units)) < chain.dof
-        self._last_command = LastCommand(
-            np.where(on_chain, settings.max_trim * order.units, np.inf)
-        )
+        self.last_command = LastCommand(chain.dof, settings.max_trim * order.units)
 
     def observe(self, positions: FloatArray, now: float) -> bool:
         """Take the measured positions, and return whether they are believed."""
         if now < self._received:
             self._history.clear()
             self._doubted = min(self._doubted, now)
-            self._last_command.changed = min(self._last_command.changed, now)
+            self.last_command.heard = min(self.last_command.heard, now)
         self._received, names = now, self._order.state_names
         if not math.isfinite(sum(positions.tolist())):
             worst = np.argmin(np.isfinite(positions))
@@ -72,14 +69,10 @@ class Judge:
         self._latest = positions
         if believed := now - self._doubted >= DOUBT_TIME:
             self.positions = positions
-        if self._last_command.changed > -math.inf and not self.unrest():
-            self._last_command.settle(self._history.median(), self._unmoved())
+        heard = self.last_command.heard
+        if -math.inf < heard < now - RESPONSE_TIME and not self.unrest():
+            self.last_command.settle(self._history.median())
         return believed
-
-    def overhear(self, command: FloatArray, now: float) -> None:
-        """Take another client's positions for a forward controller, in the controller's order."""
-        if self.positions is not None and not self.tracking:
-            self._last_command.overhear(command[self._order.to_state], self._history.median(), now)
 
     def state_fault(self, now: float) -> Outcome | None:
         """Return why the joint states cannot be used, if so."""
@@ -108,7 +101,7 @@ class Judge:
         if (i := self._history.moving_joint(vibration)) >= 0:
             name = self._order.state_names[i]
             return Outcome(Status.ARM_BUSY, f"joint {name!r} is being moved by something else")
-        if self._received - self._last_command.changed < BUSY_TIME:
+        if self._received - self.last_command.heard < CLAIM_TIME:
             return Outcome(Status.ARM_BUSY, "another client is commanding the controller")
         return None
 
@@ -140,10 +133,10 @@ class Judge:
         elif state:
             return Outcome(Status.NO_CONTROLLER, "the controller no longer reports its state")
         else:
-            hold = self._last_command.hold(measured, self._unmoved())
+            hold = self.last_command.hold(measured, (UNMOVED + 4.0 * self._history.noise()) * units)
         q = measured[: chain.dof]
         outside = np.maximum(chain.lower - q, q - chain.upper) / units[: chain.dof]
-        if outside[i := outside.argmax()] > OVERRUN:
+        if outside[i := outside.argmax()] > FAR_OUTSIDE:
             return Outcome(
                 Status.JOINT_LIMIT,
                 f"joint {names[i]!r} is at {q[i]:.3f}, far outside the URDF's limits "
@@ -154,7 +147,7 @@ class Judge:
     def begin(self, limits: Limits, q: FloatArray) -> Tracking:
         """Start to compare the arm with a command."""
         settings, self._stale_since = self._settings, math.inf
-        self._last_command.forget()
+        self.last_command.forget_chain()
         self.tracking = Tracking(
             limits,
             q,
@@ -169,7 +162,7 @@ class Judge:
         """Stop comparing. `hold` is what the controller is left commanding, if that is known."""
         self.tracking = None
         if hold is not None and self._history.count:
-            self._last_command.leave(hold, self._history.median())
+            self.last_command.leave(hold, self._history.median())
             self.controller.moved = -math.inf
 
     def tracking_fault(self) -> Outcome | None:
@@ -188,9 +181,6 @@ class Judge:
             f"joint {self._chain.joint_names[i]!r} is {abs(tracking.errors[i]):.3f} from its "
             "command and does not follow: is the arm blocked, or its controller inactive?",
         )
-
-    def _unmoved(self) -> FloatArray:
-        return (UNMOVED + 4.0 * self._history.noise()) * self._order.units
 
     def _is_stale(self, received: float, now: float) -> bool:
         return not 0.0 <= now - received <= self._settings.joint_state_timeout

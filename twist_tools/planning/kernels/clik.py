@@ -1,11 +1,12 @@
-"""Closed-loop inverse kinematics: the joint rates that track a moving reference pose.
+"""Closed-loop inverse kinematics: the joint step toward a reference pose.
 
-For the error e = log6(T_reference_tip), its Jacobian J_e = Jlog6 J, and the reference's twist V,
+For the error e = log6(T_reference_tip) and its Jacobian J_e = Jlog6 J,
 
-    q̇ = z + J_e⁺ (Jlog6 V − gain · e − J_e z)
+    Δq = z − J_e⁺ (e + J_e z)
 
-where ⁺ is damped, and z is a secondary task, projected into the null space of the first:
-for a redundant arm, to leave its limits; for an arm of under six joints, the orientation.
+where ⁺ is by damped least squares (Wampler, 1986), and z is a secondary task, projected into the
+null space of the first (Liégeois, 1977): for a redundant arm, to leave its limits; for an arm of
+under six joints, the orientation.
 """
 
 from typing import Any
@@ -125,11 +126,9 @@ def clik_rates(
     options: ClikOptions,
     q: cython.p_double,
     T_base_reference: SE3,
-    twist: Vec6,
-    gain: float,
     rates: cython.p_double,
 ) -> cython.int:
-    """Write q̇ for the reference's LOCAL twist. Return a joint that had to be pinned, or −1."""
+    """Write Δq. Return a joint that had to be pinned, or −1."""
     columns = cython.declare(ColumnArray)
     axes = held_axes(options.position_only)
     T_reference_tip = arm_forward(joints.arm, q, se3_inverse(T_base_reference), columns)
@@ -137,7 +136,7 @@ def clik_rates(
     rate = error_rate(T_reference_tip, error, axes)
     for i in range(joints.dof):
         columns[i] = unitless_column(joints, i, rate_apply(rate, columns[i]))
-    b = unitless(joints, six_add_scaled(rate_apply(rate, twist), -gain, error.vector))
+    b = unitless(joints, six_scale(-1.0, error.vector))
     pinned: cython.int = -1
     for _ in range(joints.dof + 1):
         solve_in_order(joints, options, q, columns, b, rates)

@@ -9,7 +9,7 @@ from cython.cimports.libc.math import fabs, sqrt
 from twist_tools.kinematics.kernels.arm import ArmPointer, ColumnArray, Columns, arm_forward, arm_in
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, twist_transform
-from twist_tools.spatial.kernels.poses import se3_identity, se3_inverse
+from twist_tools.spatial.kernels.poses import SE3, se3_identity, se3_inverse
 from twist_tools.spatial.kernels.vectors import vec_norm, vec_zero
 
 # Points into a `Limits`, whose docstring explains the fields.
@@ -84,6 +84,11 @@ def columns_apply(columns: Columns, count: cython.int, x: cython.p_double) -> Ve
     for i in range(count):
         total = six_add_scaled(total, x[i], columns[i])
     return total
+
+
+@kernel
+def tool_pose(joints: Joints, q: cython.p_double) -> SE3:
+    return arm_forward(joints.arm, q, se3_identity(), cython.NULL)
 
 
 @kernel

@@ -23,6 +23,9 @@ ControlPoints: Any = cython.struct(
     data=cython.p_double, count=cython.Py_ssize_t, dof=cython.int, window=cython.int
 )
 
+# `offset` is from the second of the piece's four control points. Derivatives are per knot.
+CubicPoint: Any = cython.struct(offset=cython.double, slope=cython.double, curvature=cython.double)
+
 
 @kernel
 def control_point(points: ControlPoints, k: cython.Py_ssize_t) -> cython.p_double:
@@ -42,6 +45,14 @@ def moving_average(
 
 
 @kernel
+def cubic_piece(d0: float, d1: float, d2: float, x: float) -> CubicPoint:
+    """Evaluate a uniform cubic B-spline at a share x of a piece, from its points' differences."""
+    v, a, jerk = 0.5 * (d0 + d1), d1 - d0, d2 - 2.0 * d1 + d0
+    offset = a / 6.0 + x * (v + x * (0.5 * a + x * jerk / 6.0))
+    return CubicPoint(offset, v + x * (a + 0.5 * x * jerk), a + x * jerk)
+
+
+@kernel
 def spline_state(points: ControlPoints, knot: float, state: cython.p_double) -> cython.void:
     """Write the positions, velocities and accelerations at a knot, which need not be whole."""
     n, window = points.dof, points.window
@@ -54,10 +65,10 @@ def spline_state(points: ControlPoints, knot: float, state: cython.p_double) -> 
         d0 = (newest - control_point(points, k - 1 - window)[i]) / window
         d1 = (control_point(points, k)[i] - control_point(points, k - window)[i]) / window
         d2 = (control_point(points, k + 1)[i] - control_point(points, k + 1 - window)[i]) / window
-        v, a, jerk = 0.5 * (d0 + d1), d1 - d0, d2 - 2.0 * d1 + d0
-        state[i] += a / 6.0 + x * (v + x * (0.5 * a + x * jerk / 6.0))
-        state[n + i] = (v + x * (a + 0.5 * x * jerk)) / KNOT_STEP
-        state[2 * n + i] = (a + x * jerk) / (KNOT_STEP * KNOT_STEP)
+        piece = cubic_piece(d0, d1, d2, x)
+        state[i] += piece.offset
+        state[n + i] = piece.slope / KNOT_STEP
+        state[2 * n + i] = piece.curvature / (KNOT_STEP * KNOT_STEP)
 
 
 @kernel

@@ -11,9 +11,9 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import INFINITY, ceil, sqrt
 
-from twist_tools.kinematics.kernels.arm import JointArray, arm_forward
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.kinematics.kernels.descent import clamp
-from twist_tools.planning.kernels.limits import Joints, joints_in
+from twist_tools.planning.kernels.limits import Joints, joints_in, tool_pose
 from twist_tools.planning.kernels.polyline import (
     fill_lengths,
     place_of,
@@ -24,7 +24,7 @@ from twist_tools.planning.limits import PRISMATIC_UNIT
 from twist_tools.planning.paths.problem import CLEARANCE, DENSE_STEP, FREE_STEP, Leg, Problem
 from twist_tools.spatial.kernels.arrays import SINGLE, Items, as_items, as_vector, new_items
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.poses import SE3, se3_identity
+from twist_tools.spatial.kernels.poses import SE3
 from twist_tools.spatial.kernels.vectors import vec_dot, vec_norm, vec_sub
 from twist_tools.spatial.types import FloatArray
 
@@ -167,11 +167,6 @@ class Side:
                 self.extent = min(self.extent, start + share * (self.distance(k) - start))
                 return
             before = away
-
-
-@kernel
-def tool_pose(joints: Joints, q: cython.p_double) -> SE3:
-    return arm_forward(joints.arm, q, se3_identity(), cython.NULL)
 
 
 @kernel

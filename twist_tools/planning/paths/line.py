@@ -6,16 +6,15 @@ import cython
 from cython.cimports.libc.math import INFINITY, fabs
 from numpy.typing import ArrayLike
 
-from twist_tools.kinematics.kernels.arm import arm_forward
 from twist_tools.kinematics.kernels.pose_error import PoseError, pose_error
 from twist_tools.planning.kernels.clik import ClikOptions, clik_rates, held_axes
-from twist_tools.planning.kernels.limits import Joints, joint_length, joints_in
+from twist_tools.planning.kernels.limits import Joints, joint_length, joints_in, tool_pose
 from twist_tools.planning.limits import PRISMATIC_UNIT, Limits
 from twist_tools.spatial.kernels.arrays import as_items, as_pose, new_items
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.lie import se3_exp, so3_log
 from twist_tools.spatial.kernels.motion import Vec6
-from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_identity, se3_store
+from twist_tools.spatial.kernels.poses import SE3, se3_between, se3_compose, se3_store
 from twist_tools.spatial.kernels.vectors import (
     Vec3,
     vec_add_scaled,
@@ -75,17 +74,13 @@ class Line:
         self.limits, self.joints = limits, joints_in(limits)
         start = as_items(q_start, "q_start", self.joints.dof, 0)
         self.q_start, self.position_only = start.array.copy(), position_only
-        self.T_base_start = self.tip(start.data)
+        self.T_base_start = tool_pose(self.joints, start.data)
         goal = as_pose(T_base_goal, "T_base_goal")
         self.shift = vec_sub(goal.t, self.T_base_start.t)
         self.turn = vec_zero()
         if not position_only:
             self.turn = so3_log(se3_between(self.T_base_start, goal).R).omega
         self.length, self.angle = vec_norm(self.shift), vec_norm(self.turn)
-
-    @kernel
-    def tip(self, q: cython.p_double) -> SE3:
-        return arm_forward(self.joints.arm, q, se3_identity(), cython.NULL)
 
     @kernel
     def at(self, u: float) -> SE3:
@@ -119,7 +114,7 @@ class Line:
         out = new_items(stack.count, 2, 0)
         with cython.nogil:
             for k in range(stack.length()):
-                error = self.deviation(self.tip(stack.at(k)))
+                error = self.deviation(tool_pose(self.joints, stack.at(k)))
                 out.at(k)[0], out.at(k)[1] = error.distance, error.angle
         return out.array
 
@@ -148,19 +143,11 @@ class Line:
             for k in range(1, points.count):
                 u = min(1.0, u + du)
                 q = points.at(k)
-                pinned = clik_rates(
-                    joints,
-                    options,
-                    points.at(k - 1),
-                    self.at(u),
-                    Vec6(vec_zero(), vec_zero()),
-                    1.0,
-                    q,
-                )
+                pinned = clik_rates(joints, options, points.at(k - 1), self.at(u), q)
                 asked = take_step(joints, points.at(k - 1), q)
                 du = min(longest, du * min(1.2, max(0.5, 0.8 / max(asked, 1e-9))))
                 du = max(du, 1e-4 * longest)
-                T_base_tip = self.tip(q)
+                T_base_tip = tool_pose(self.joints, q)
                 error = self.error(u, T_base_tip)
                 if u < 1.0:
                     best = k

@@ -53,7 +53,7 @@ class Leg:
     """m by which the tool may be off it."""
 
 
-class Tooling:
+class ArmWithTool:
     """The limits and the scene for one tool."""
 
     def __init__(self, limits: Limits, snapshot: Snapshot | None) -> None:
@@ -106,7 +106,7 @@ class Problem:
     ) -> None:
         self.limits, self.goal, self.waypoints = limits, goal, goal.waypoints
         self.max_samples, self._is_cancelled = max_samples, is_cancelled
-        self.bare = Tooling(limits, snapshot)
+        self.bare = ArmWithTool(limits, snapshot)
         self._arms = {b"": self.bare}
         self.speed_scales, self.linear_speeds, self.angular_speeds = np.array(
             [
@@ -125,11 +125,11 @@ class Problem:
         owners = np.ceil(0.5 * (marks[1:] + marks[:-1])).astype(int)
         return np.asarray(np.clip(owners, 0, len(self.waypoints) - 1))
 
-    def arm(self, index: int) -> Tooling:
+    def arm(self, index: int) -> ArmWithTool:
         """Return the arm with a waypoint's tool."""
         waypoint = self.waypoints[index]
         if (key := waypoint.kind[0]) not in self._arms:
-            self._arms[key] = Tooling(self.limits.with_tool(waypoint.tool), self.bare.snapshot)
+            self._arms[key] = ArmWithTool(self.limits.with_tool(waypoint.tool), self.bare.snapshot)
         return self._arms[key]
 
     def goal_solver(self, index: int) -> IKSolver:

@@ -11,6 +11,7 @@ from rclpy.node import Node
 
 from twist_tools.control import Driver, Outcome
 from twist_tools.control.outputs import Message
+from twist_tools.control.step_clock import TIME_JUMP
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Chain, Status
 from twist_tools.planning import LimitSettings
@@ -177,7 +178,8 @@ class ControlLoop:
         age = time.monotonic() - oldest
         if oldest > self._observed and age < driver.settings.joint_state_timeout:
             self._observed, now, nanoseconds = oldest, self.time.now(), states.times[names[0]][1]
-            came = min(now, max(now - age, driver.now))
+            is_jump = not 0.0 <= now - driver.now <= TIME_JUMP  # the driver must see it whole
+            came = now if is_jump else max(now - max(age, 0.0), driver.now)
             stamp = self.time.seconds(nanoseconds) if nanoseconds else None
             self.measured_at = came if stamp is None else stamp
             driver.observe([states.positions[name] for name in names], came, stamp)
@@ -192,7 +194,7 @@ class ControlLoop:
             driver.fail(Outcome(*fault))
         self._send(driver.step(now), now)
         if self._link:
-            self._link.supervise()
+            self._link.supervise(is_active=not self._selection.problem)
         if driver.fault and driver.fault is not self._logged:
             self._node.get_logger().error(f"stopping: {driver.fault.message}")
         self._logged = driver.fault

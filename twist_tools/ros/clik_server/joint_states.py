@@ -14,7 +14,7 @@ from twist_tools.ros.common.polling import PolledSubscription
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.messages.wire import decode_joint_state
 
-DEPTH = 200  # messages between two updates
+DEPTH = 30  # under half of CLOCK_SAMPLES, so that a backlog cannot sway the controller's clock
 
 
 class JointStates:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,6 +153,10 @@ def _drained(items: list[Any]) -> Iterator[Any]:
         yield items.pop()
 
 
+def _table(rows: Iterable[Any], kind: type) -> Any:
+    return np.fromiter(chain.from_iterable(rows), kind).reshape(-1, 3)
+
+
 def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
     primitive, mesh = change.primitive, change.mesh
     given = [
@@ -163,8 +168,8 @@ def _read_shape(change: SceneChange, scene: Scene) -> shapes.Shape:
         raise InvalidInputError("expected exactly one of primitive, mesh and mesh_file")
     scale = change.scale.x, change.scale.y, change.scale.z
     if not given[0]:
-        vertices = np.fromiter(((p.x, p.y, p.z) for p in _drained(mesh.vertices)), "3f8")
-        triangles = np.fromiter((t.vertex_indices for t in _drained(mesh.triangles)), "3u4")
+        vertices = _table(((p.x, p.y, p.z) for p in _drained(mesh.vertices)), float)
+        triangles = _table((t.vertex_indices.tolist() for t in _drained(mesh.triangles)), int)
         source = change.mesh_file or (vertices, triangles)
         return scene.load_mesh(change.name, source, scale if any(scale) else 1.0, apart=True)
     if any(scale):

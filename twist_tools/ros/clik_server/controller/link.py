@@ -21,7 +21,7 @@ from twist_tools.control.outputs.base import GRACE
 from twist_tools.errors import InvalidInputError
 from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
-from twist_tools.ros.clik_server.controller.overhearing import listener_for, overhear
+from twist_tools.ros.clik_server.controller.overhearing import listener_for
 from twist_tools.ros.clik_server.controller.selection import Attachment
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.workers import background_worker
@@ -72,9 +72,7 @@ class Link:
             self._state_topic = node.create_subscription(
                 kind, self._state_topic, self._read_state, NEWEST, raw=True
             ).topic_name
-        takes_positions = to.settings.command_type == "position"
-        self._listener = listener_for(node, to.topic) if takes_positions else None
-        self._sent = b""
+        self._listener = None if self._action else listener_for(node, to.topic)
         node.create_subscription(Log, "/rosout", self._read_log, 100)
 
     def refusal(self, is_stream: bool) -> Outcome | None:
@@ -105,19 +103,21 @@ class Link:
                 else:
                     self._send_goal(action, build())
                 return
-        self._sent = write_command(message, driver.order.names, self._time)
-        self._publisher.handle.publish_raw(self._sent)
+        data = write_command(message, driver.order.names, self._time)
+        self._publisher.handle.publish_raw(data)
+        if self._listener:
+            self._listener.sent.append(data)
 
-    def supervise(self) -> None:
-        """Call this after each step."""
+    def supervise(self, is_active: bool) -> None:
+        """Call this after each step, with whether the controller is known to be active."""
         driver, action = self._driver, self._action
+        if self._listener:
+            self._listener.tell(driver, is_active)
         if not (execution := driver.execution):
             self._complaints.clear()
             self._building = self._goal = None
             if action:
                 action.unanswered = 0
-            if self._listener:
-                overhear(self._listener, self._sent, driver)
             return
         if action and self._building and self._building.done() and not execution.output.fault:
             built, self._building = self._building, None
