@@ -89,8 +89,9 @@ def test_the_demo_answers(page, shell, probe):
     shell("ros2 launch twist_tools demo.launch.py")
     probe.wait_for(lambda: probe.count_publishers("/sim_arm/controller_state"), "the arm")
     probe.wait_for(lambda: probe.count_publishers("/clik_server/status"), "the server")
-    probe.spin_for(4.0)  # DDS may take three seconds to introduce the two to each other
     try:
+        shell("ros2 daemon start").popen.wait(60)  # a new one knows no node for `ros2 param`
+        probe.spin_for(4.0)  # DDS may take three seconds to introduce them all to each other
         for command in clients(page):
             process = shell(command)
             assert process.popen.wait(60) == 0
