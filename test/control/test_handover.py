@@ -228,3 +228,16 @@ def test_a_stop_that_a_silent_controller_never_gets_is_told_of_and_throws_nothin
     simulation.deliver = deliver
     simulation.run(5.0)
     assert motion.outcome.status == Status.TRACKING_ERROR and largest_step(simulation) < 5e-3
+
+
+@pytest.mark.parametrize("tells", ["time", "reference"])
+def test_a_stop_ends_wherever_between_two_knots_the_controller_is_paused(tells):
+    for steps in range(100, 108):
+        simulation = controller(tells, speed_scaling=0.31)
+        motion = simulation.driver.move_to(GOAL, 0.0)
+        simulation.run(0.002 * steps)
+        simulation.arm.speed_scaling = 0.0
+        simulation.run(0.1)
+        simulation.driver.stop()
+        simulation.run(0.5)
+        assert motion.outcome == (Status.STOPPED, "stopped on request")

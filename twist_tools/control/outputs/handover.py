@@ -68,7 +68,8 @@ class Handover:
         Gauss-Newton steps from the expected one find it, except where the trajectory nearly stands
         still. There a grid is refined around its best point.
         """
-        low, time, high = ((knot - self.zero_knot) * KNOT_INTERVAL for knot in knots)
+        first = 0.0 if self.trajectory.start is None else -math.inf  # unstamped, it begins at 0
+        low, time, high = (max(first, (knot - self.zero_knot) * KNOT_INTERVAL) for knot in knots)
         for _ in range(4):
             q, v, _ = self.trajectory.sample(time)
             if abs(state.positions - q).max() < 1e-9:
