@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 COMPILED_IMPORT = re.compile(r"^(import cython|from twist_tools\.[\w.]+\.kernels\.)", re.MULTILINE)
+PYTHON_RESULT = re.compile(r"-> (Any|None|\w+Array):")  # not types to Cython 3.0's C functions
 WORD = re.compile(r"\w+")
 DIRECTIVES = {"language_level": 3, "cdivision": True, "infer_types": True}
 
@@ -39,9 +40,9 @@ def expand_kernels(tree: ast.Module, lines: list[str]) -> None:
         decorator, first = node.decorator_list[-1], node.lineno - 1
         if ast.unparse(decorator) == "cython.cclass":
             lines[decorator.lineno - 1], lines[first] = "", f"cdef {lines[first]}"
-        elif ast.unparse(decorator) == "cython.cfunc":  # Cython 3.0 takes no Any for its result
+        elif ast.unparse(decorator) in ("cython.cfunc", "cython.ccall"):
             last = (getattr(node, "returns", None) or node).lineno - 1
-            lines[last] = lines[last].replace("-> Any:", "-> object:")
+            lines[last] = PYTHON_RESULT.sub("-> object:", lines[last])
         elif ast.unparse(decorator) == "kernel":
             assert isinstance(node, ast.FunctionDef) and node.returns
             result, last = ast.unparse(node.returns), node.returns.lineno - 1
