@@ -115,8 +115,11 @@ class RandomStream:
                 arm.follow(self.chain.pose(earlier), 0.1)
             else:
                 self._jog(arm, -1.0, 0.1)
-            if before - self._distances(arm.path[sent:], earlier).min() >= min(0.02, before / 2):
+            # One step may cross all of a short way out, so the points between commands count too.
+            back = np.linspace(arm.path[sent - 1 : -1], arm.path[sent:], 20).reshape(-1, len(end))
+            if before - self._distances(back, earlier).min() >= min(0.02, before / 2):
                 return True
+            sent = len(arm.path)
         return False
 
     def _is_at_another_limit(self):
