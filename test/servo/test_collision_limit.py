@@ -158,10 +158,16 @@ def test_a_scene_that_keeps_changing_does_not_wear_the_distance_down(ready, nois
     assert 0.002 < scene.closest(np.array(arm.path[-300:])).distance.min() < 0.006
 
 
-@pytest.mark.parametrize(
-    ("name", "seed"),
-    [("panda", 10980), ("panda", 10992), ("kinova", 10470), ("so101", 10522), ("so101", 11215)],
-    ids=["a stop's tool speed", "facets", "damping", "a short arm's line", "a short arm's halt"],
-)
+HARD_STREAMS = {
+    "a stop's tool speed": ("panda", 10980),
+    "facets": ("panda", 10992),
+    "a curve at a crawl": ("panda", 20902),
+    "damping": ("kinova", 10470),
+    "a short arm's line": ("so101", 10522),
+    "a short arm's halt": ("so101", 11215),
+}
+
+
+@pytest.mark.parametrize(("name", "seed"), HARD_STREAMS.values(), ids=HARD_STREAMS)
 def test_a_hard_stream_has_no_fault(name, seed):
     assert RandomStream(name, seed).faults() == []

@@ -259,10 +259,13 @@ class Servo:
 
     @kernel
     def allowed_share(self, x: cython.p_double) -> float:
-        """Return the share of some rates that the speed limits and a jog's curve allow."""
+        """Return the share of some rates that the speed limits and a jog's curve allow.
+
+        The bend grows with the square of the speed, so the least motion gives the same top speed.
+        """
         n, state = self.state.joints.dof, cython.address(self.state)
         share, used = speed_share(state, x), braking_time(state, self.bend) / KNOT_STEP
-        if used < 1e-3:
+        if used < 1e-12:
             return share
         top = rates_norm(n, state.x) * sqrt(BEND_SHARE / used)
         return min(share, top / max(rates_norm(n, x), 1e-150))
