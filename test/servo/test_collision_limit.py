@@ -160,8 +160,10 @@ def test_a_scene_that_keeps_changing_does_not_wear_the_distance_down(ready, nois
 
 HARD_STREAMS = {
     "a stop's tool speed": ("panda", 10980),
+    "the peak of a stop's tool speed": ("panda", 21576),
     "facets": ("panda", 10992),
     "a curve at a crawl": ("panda", 20902),
+    "the cause at a crawl": ("z1", 20110),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's halt": ("so101", 11215),

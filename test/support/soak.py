@@ -17,8 +17,9 @@ CLIENTS, IK_RATE, TWIST_RATE = 20, 10, 200
 
 
 def memory_mb(process):
+    """Return its resident memory without mapped files, which the kernel may drop at any time."""
     status = Path(f"/proc/{process.popen.pid}/status").read_text()
-    return int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
+    return int(re.search(r"RssAnon:\s+(\d+)", status)[1]) / 1024
 
 
 class Soak:

@@ -41,7 +41,6 @@ from twist_tools.control.servo.kernels.programme import (
 )
 from twist_tools.control.servo.kernels.solver import solve_free
 from twist_tools.control.servo.kernels.state import (
-    CRUISE,
     URGENT,
     ServoState,
     TaskSpace,
@@ -67,6 +66,7 @@ from twist_tools.spatial.types import FloatArray
 # Shares of the acceleration limits: for a jog's curve, and for braking once a limit is overrun.
 BEND_SHARE = cython.declare(cython.double, 0.3)
 BRAKE_SHARE = cython.declare(cython.double, 0.6)
+STOP_SHARE = cython.declare(cython.double, 0.999)  # of the tool's speed limits, for each stop
 
 
 @cython.final
@@ -239,7 +239,7 @@ class Servo:
                 is_swept = not bodies.watch_ahead(state, state.start, ahead)
             if is_swept:
                 break
-        noticed = 1e-3 * wanted * rates_dot(n, programme.g, free) + 1e-4
+        noticed = wanted * (1e-3 * rates_dot(n, programme.g, free) + 1e-4 * wanted)
         self.cause = self.optimiser.costliest(free, noticed)
         self.cost.note_solution(state, desired, wanted)
         rates_scale(n, share, desired, desired)
@@ -301,7 +301,7 @@ class Servo:
         self.ramp(x, first)
         self.speed_limit.add_to(programme, state)
         self.tool_speed_limit.add_to(programme, state, x)
-        if not self.optimiser.solve(x) or stop_speed_ratio(state, x) > CRUISE:
+        if not self.optimiser.solve(x) or stop_speed_ratio(state, x) > STOP_SHARE:
             return False
         for i in range(programme.n):
             self.v_next[i] = x[i] * state.joints.unit[i]

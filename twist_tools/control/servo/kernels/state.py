@@ -10,7 +10,8 @@ from twist_tools.control.servo.kernels.programme import rates_scale
 from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless_column
-from twist_tools.planning.kernels.limits import Joints, speed_ratio
+from twist_tools.planning.kernels.limits import Joints, speed_ratio, tool_twist, twist_ratio
+from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, twist_shift
 from twist_tools.spatial.kernels.poses import SE3, se3_apply, se3_identity
@@ -26,7 +27,6 @@ from twist_tools.spatial.kernels.vectors import (
 APPROACH_TIME = cython.declare(cython.double, 0.04)  # s; the time constant of nearing a limit
 URGENT = cython.declare(cython.double, 0.7)  # of the braking time; a stop itself needs half
 CRUISE = cython.declare(cython.double, 0.99)  # of the speed limits
-STOP_CRUISE = cython.declare(cython.double, 0.95)  # likewise, within a stop
 
 # The point of the tool that a task moves, and the axis about which the tool may spin (or zero),
 # both in the tool's frame. `rank` counts the directions that the task holds: 3, 5 or 6.
@@ -78,22 +78,31 @@ def point_ahead(
 
 
 @kernel
-def stop_speed_ratio(state: StatePointer, x: cython.p_double) -> float:
-    """Return the share of the speed limits that is used early in a stop from some rates.
-
-    A stop goes straight on in the joints. Where their motions at the tool nearly cancel, the tool
-    can gain more speed from the change of the Jacobian than it loses by braking.
-    """
+def tool_ratio_ahead(state: StatePointer, seconds: float, x: cython.p_double) -> float:
+    """Return the share of the tool's speed limits that some rates use, some seconds ahead."""
     q = cython.declare(JointArray)
     v = cython.declare(JointArray)
-    ratio, braking = 0.0, braking_time(state, x)
-    for k in range(2):
-        kept = 0.9 - 0.2 * k
-        point_ahead(state, state.smoothing.coast + 0.5 * (1.0 - kept * kept) * braking, x, q)
-        for i in range(state.joints.dof):
-            v[i] = kept * x[i] * state.joints.unit[i]
-        ratio = max(ratio, speed_ratio(state.joints, q, v))
-    return ratio
+    point_ahead(state, seconds, x, q)
+    for i in range(state.joints.dof):
+        v[i] = x[i] * state.joints.unit[i]
+    return twist_ratio(state.joints, tool_twist(state.joints, q, v))
+
+
+@kernel
+def stop_speed_ratio(state: StatePointer, x: cython.p_double) -> float:
+    """Return the greatest share of the tool's speed limits in a step at some rates and its stop.
+
+    A stop goes straight on in the joints. Where their motions at the tool nearly cancel, the tool
+    can gain more speed from the change of the Jacobian than it loses by braking. With the share k
+    of the rates left, 1 − k² of the way is gone. For a gain that is linear in the way, the speed is
+    k (first + rise (1 − k²)), which peaks between k = 1 and k² = 1/3.
+    """
+    delay = 0.5 * KNOT_STEP + state.smoothing.coast
+    first = tool_ratio_ahead(state, delay, x)
+    rise = 1.5 * (tool_ratio_ahead(state, delay + braking_time(state, x) / 3.0, x) - first)
+    if 2.0 * rise <= first:
+        return first
+    return 2.0 / 3.0 * (first + rise) * sqrt((first + rise) / (3.0 * rise))
 
 
 @kernel
@@ -104,7 +113,7 @@ def speed_share(state: StatePointer, x: cython.p_double) -> float:
         v[i] = x[i] * state.joints.unit[i]
     share = 1.0 / max(1.0, speed_ratio(state.joints, state.q, v) / CRUISE)
     rates_scale(state.joints.dof, share, x, v)
-    return share / max(1.0, stop_speed_ratio(state, v) / STOP_CRUISE)
+    return share / max(1.0, stop_speed_ratio(state, v) / CRUISE)
 
 
 @kernel
