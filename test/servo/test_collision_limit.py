@@ -166,6 +166,7 @@ HARD_STREAMS = {
     "the cause at a crawl": ("z1", 20110),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
+    "a short arm's retreat": ("so101", 20878),
     "a short arm's halt": ("so101", 11215),
 }
 

@@ -148,6 +148,16 @@ class RandomStream:
         across = np.cross(points - points[0], self.twist[:3] / np.linalg.norm(self.twist[:3]))
         return np.linalg.norm(across, axis=1).max()
 
+    def retreat(self):
+        """Return how far a jog without a turn has gone against its command, in m or rad."""
+        if self.kind == "joints":
+            progress = self.out @ self.rates / np.linalg.norm(self.rates)
+        elif self.kind == "twist" and not self.twist[3:].any():
+            progress = self.chain.pose(self.out)[:, :3, 3] @ self.twist[:3] / 5
+        else:
+            return 0.0
+        return (np.maximum.accumulate(progress) - progress).max()
+
     def collides(self):
         """Ask coal at each command that has moved a joint by a milliradian."""
         asked = np.inf
@@ -163,6 +173,6 @@ class RandomStream:
             "limit": passed_by_positions(self.chain, arm.driver.settings, np.array(arm.path)),
             "chatter": chatters(self.out, arm.period),
             "stuck": not (self.backs_out or self.meets_another_limit),
-            "strays": self.off_line() >= 1e-3,
+            "strays": max(self.off_line(), self.retreat()) >= 1e-3,
         }
         return [fault for fault, is_found in found.items() if is_found]

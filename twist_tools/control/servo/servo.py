@@ -245,6 +245,7 @@ class Servo:
         rates_scale(n, share, desired, desired)
         if bodies is not None and bodies.count:
             self.slow_for_watched()
+        self.cost.release_direction()
         return is_swept
 
     @kernel
@@ -295,6 +296,7 @@ class Servo:
         rates_scale(programme.n, 1.0, state.x, x)
         rates_add_scaled(programme.n, x, 1.0, self.bend)
         self.relax_rows(x)
+        self.cost.forbid_retreat(state)
         first = programme.count
         self.acceleration_limit.add_to(programme, state)
         self.jerk_limit.add_to(programme, state)

@@ -4,6 +4,9 @@ import cython
 
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import (
+    NOTHING,
+    Cause,
+    add_row,
     add_swerving_cost,
     begin_programme,
     rates_dot,
@@ -16,8 +19,9 @@ from twist_tools.control.servo.kernels.svd import Decomposition, decompose, rese
 from twist_tools.control.servo.kernels.tasks.joints import JointTask
 from twist_tools.control.servo.kernels.tasks.pose import PoseTask
 from twist_tools.control.servo.kernels.tasks.posture import PostureTask
-from twist_tools.control.servo.kernels.tasks.twist import ACROSS, TwistTask
-from twist_tools.kinematics.kernels.arm import ColumnArray
+from twist_tools.control.servo.kernels.tasks.twist import ACROSS, SLOWEST, TwistTask
+from twist_tools.kinematics.kernels.arm import ColumnArray, JointArray
+from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
@@ -47,6 +51,7 @@ class Cost:
     WJ: ColumnArray
     V: Vec6  # the task's twist
     damping: cython.double
+    own_H: cython.double[25]  # under six joints, without the cost of swerving
 
     def __init__(self, optimiser: Optimiser) -> None:
         self.optimiser, self.pose, self.twist = optimiser, PoseTask(), TwistTask()
@@ -93,8 +98,36 @@ class Cost:
                 six_add_scaled(self.V, -1.0, columns_apply(state.J, programme.n, x))
             )
             along = rates_dot(programme.n, programme.g, x) / (rates_dot(programme.n, x, x) + 1e-12)
+            rates_scale(programme.n * programme.n, 1.0, programme.H, self.own_H)
             add_swerving_cost(programme, ACROSS * along, x)
             factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
+    def release_direction(self) -> cython.void:
+        """Undo that for the step itself, as the present rates have a direction of their own."""
+        if self.task == TWIST and self.twist.is_short:
+            programme = cython.address(self.optimiser.programme)
+            rates_scale(programme.n * programme.n, 1.0, self.own_H, programme.H)
+            factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
+    def forbid_retreat(self, state: StatePointer) -> cython.void:
+        """Add the row by which a jog goes no faster against its command than it does now.
+
+        To reverse along the line costs little, and can satisfy another row better than to brake.
+        """
+        if self.task == POSE:
+            return
+        programme = cython.address(self.optimiser.programme)
+        n = programme.n
+        back = cython.declare(JointArray)
+        for i in range(n):
+            if self.task == TWIST:
+                back[i] = -six_dot(self.twist.direction, state.J[i])
+            else:
+                back[i] = -self.joints.command[i] / state.joints.unit[i]
+        most = max(0.1 * SLOWEST, rates_dot(n, back, state.x))
+        rates_scale(n, 1.0, back, add_row(programme, Cause(NOTHING, 0, 0), most))
 
     @kernel
     def note_solution(self, state: StatePointer, x: cython.p_double, share: float) -> cython.void:
