@@ -11,7 +11,7 @@ FAULTS = ("collision", "limit", "chatter", "stuck", "strays")
 def row(name, count):
     progress(f"random streams: {name}")
     faults, held, off_line = Counter(), Counter(), 0.0
-    for seed in range(30_000, 30_000 + count):
+    for seed in range(40_000, 40_000 + count):
         stream = RandomStream(name, seed)
         if found := stream.faults():
             progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")

@@ -164,6 +164,8 @@ HARD_STREAMS = {
     "facets": ("panda", 10992),
     "a curve at a crawl": ("panda", 20902),
     "the cause at a crawl": ("z1", 20110),
+    "a swerve in braking": ("ur5", 30508),
+    "a swerve within a margin": ("z1", 30982),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),

@@ -301,6 +301,8 @@ class Servo:
         self.acceleration_limit.add_to(programme, state)
         self.jerk_limit.add_to(programme, state)
         self.ramp(x, first)
+        if self.cost.task == TWIST and programme.n <= 6:
+            self.trust_ramp(x, first)
         self.speed_limit.add_to(programme, state)
         self.tool_speed_limit.add_to(programme, state, x)
         if not self.optimiser.solve(x) or stop_speed_ratio(state, x) > STOP_SHARE:
@@ -343,6 +345,15 @@ class Servo:
             rates_add_scaled(n, x, share, change)
         else:
             rates_scale(n, 1.0, self.desired, x)
+
+    @kernel
+    def trust_ramp(self, x: cython.p_double, count: cython.int) -> cython.void:
+        """Let the bodies' rows admit x. With no joint to spare, more braking would be a swerve."""
+        programme = cython.address(self.optimiser.programme)
+        for k in range(count):
+            row = programme.rows + k
+            if row.cause.limit == COLLISION:
+                row.b = max(row.b, row_value(programme.n, row, x))
 
     @kernel
     def is_stop_clear(self, x: cython.p_double) -> cython.bint:
