@@ -1,8 +1,8 @@
 """Time scenes, paths, the view, recordings and the node's services, on small and large inputs.
 
 The arm is an xArm 7, on which no constant was chosen. Times are the CPU time of all threads, for
-one call. A service's is that of the node, while it drives the arm by positions at 100 Hz; its pause
-is the longest time between two commands meanwhile. MoveIt's services need moveit_msgs.
+one call. A service's is its round trip, while the node drives the arm by positions at 100 Hz; its
+pause is the longest time between two commands meanwhile. MoveIt's services need moveit_msgs.
 """
 
 import argparse
