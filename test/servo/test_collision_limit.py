@@ -166,6 +166,7 @@ HARD_STREAMS = {
     "the cause at a crawl": ("z1", 20110),
     "a swerve in braking": ("ur5", 30508),
     "a swerve within a margin": ("z1", 30982),
+    "the friction of self-motion": ("panda", 40111),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),

@@ -18,6 +18,7 @@ POSTURE_WEIGHT = cython.declare(cython.double, 0.007)  # s; a task's own weight 
 AVOIDANCE = cython.declare(cython.double, 2.0)  # rad of self-motion a unit of the tool's, at most
 TILT = cython.declare(cython.double, 0.02)  # likewise, to break the symmetry of a straight arm
 LEAST_GAIN = cython.declare(cython.double, 0.05)  # of a jog, for a radian of self-motion
+DETOUR_KEPT = cython.declare(cython.double, 0.9)  # from step to step, at the least
 
 
 @cython.final
@@ -32,7 +33,8 @@ class PostureTask:
 
     z: JointArray
     is_singular: cython.bint
-    friction: cython.double  # what the last self-motion adds to the weights
+    detour: cython.double  # the recent speed of self-motion, less z
+    friction: cython.double  # what that adds to the weights
 
     @kernel
     def add_to(
@@ -62,10 +64,14 @@ class PostureTask:
     def note_rates(
         self, n: cython.int, svd: DecompositionPointer, x: cython.p_double
     ) -> cython.void:
-        """Make self-motion cost its length, so that it ends where it gains the tool too little."""
+        """Make self-motion cost its length, so that it ends where it gains the tool too little.
+
+        The friction rises slowly. It slows the tool, and so z, and would otherwise swing with that.
+        """
         square = 0.0
         for k in range(n):
             v = cython.address(svd.V[k * n])
             rate = rates_dot(n, v, x) - rates_dot(n, v, self.z)
             square += rate * rate * is_lost(svd.values[k])
-        self.friction = LEAST_GAIN / (sqrt(square) + 1e-3)
+        self.detour = max(sqrt(square), DETOUR_KEPT * self.detour)
+        self.friction = LEAST_GAIN / (self.detour + 1e-3)
