@@ -126,11 +126,10 @@ def test_an_arm_that_is_killed_and_restarted_does_not_move_until_asked(start, pr
     reply = under_way(rig)
     rig.arm.stop(signal.SIGKILL)
     elsewhere = [-0.5, *BENT[1:]]
-    assert probe.result(reply).status in (
-        Status.NO_JOINT_STATE,
-        Status.TRACKING_ERROR,
-        Status.NO_CONTROLLER,
-    )
+    result = probe.result(reply)
+    noticed = result.status in (Status.NO_JOINT_STATE, Status.TRACKING_ERROR, Status.NO_CONTROLLER)
+    # A process that dies with a lock of Fast DDS's shared memory holds up its peers for seconds.
+    assert noticed or (result.status == Status.STOPPED and "time jumped by +" in result.message)
     start("sim_arm", rig.arm_parameters | {"initial_positions": elsewhere})
     rig.wait_until_ready()
     rig.assert_still_and_quiet()
