@@ -8,6 +8,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 
 unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH LD_LIBRARY_PATH PYTHONPATH
 unexport RMW_IMPLEMENTATION ROS_DISTRO _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# pip compiles no bytecode here, so each module is cached when it is first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build demo view test test-checked lint bench soak clean
 
