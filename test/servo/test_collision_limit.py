@@ -176,4 +176,6 @@ HARD_STREAMS = {
 
 @pytest.mark.parametrize(("name", "seed"), HARD_STREAMS.values(), ids=HARD_STREAMS)
 def test_a_hard_stream_has_no_fault(name, seed):
-    assert RandomStream(name, seed).faults() == []
+    stream = RandomStream(name, seed)
+    assert stream.faults() == []
+    assert abs(stream.out - stream.out[0]).max() > 0.01, "it has not moved"
