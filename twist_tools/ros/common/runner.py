@@ -21,6 +21,7 @@ from rclpy.task import Future
 
 from twist_tools.errors import InvalidInputError
 from twist_tools.ros.common.parameters import check_unknown
+from twist_tools.ros.common.resending import resend_dropped_replies
 
 WIND_DOWN_TIMEOUT = 4.0  # s; launch escalates its signal after 5
 
@@ -108,6 +109,7 @@ def run_node(make_node: Callable[[], ToolNode]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: _signals.append(received))
     _start_ros()
+    resend_dropped_replies()
     try:
         node = make_node()
         check_unknown(node)
