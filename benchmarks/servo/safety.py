@@ -5,18 +5,20 @@ from collections import Counter
 from benchmarks.tables import progress, table, verdict
 from support.random_streams import RandomStream
 
-FAULTS = ("collision", "limit", "chatter", "stuck", "strays")
+FAULTS = ("collision", "limit", "chatter", "stuck", "unexplained")
+LEAST_MOVING = 0.75  # the share of the streams that take a joint 0.1 rad from its start
 
 
 def row(name, count):
     progress(f"random streams: {name}")
-    faults, held, off_line = Counter(), Counter(), 0.0
+    faults, held, off_line, moving = Counter(), Counter(), 0.0, 0
     for seed in range(40_000, 40_000 + count):
         stream = RandomStream(name, seed)
         if found := stream.faults():
             progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")
         faults.update(found)
         held["back"] += stream.meets_another_limit
+        moving += stream.travel() > 0.1
         off_line = max(off_line, stream.off_line())
         held[
             next((w for w in (" near ", "limit", "singular") if w in stream.held_back_by), "")
@@ -24,9 +26,10 @@ def row(name, count):
     return [
         name,
         count,
+        verdict(f"{moving / count:.0%}", moving >= LEAST_MOVING * count),
         " / ".join(str(held[word]) for word in (" near ", "limit", "singular")),
         held["back"],
-        *(verdict(faults[fault], not faults[fault]) for fault in FAULTS[:4]),
+        *(verdict(faults[fault], not faults[fault]) for fault in FAULTS),
         verdict(f"{1e3 * off_line:.2f} mm", not faults["strays"]),
     ]
 
@@ -37,9 +40,10 @@ def report(share, arms):
         [
             "arm",
             "streams",
+            f"moving ({LEAST_MOVING:.0%})",
             "held by a body / limit / singularity",
             "another limit on the way back",
-            *FAULTS[:4],
+            *FAULTS,
             "off the line",
         ],
         [row(name, round(1667 * share**2)) for name in arms],

@@ -167,6 +167,11 @@ HARD_STREAMS = {
     "a swerve in braking": ("ur5", 30508),
     "a swerve within a margin": ("z1", 30982),
     "the friction of self-motion": ("panda", 40111),
+    "the end of unfolding": ("z1", 40918),
+    "a peak of the least singular value": ("kinova", 40252),
+    "a lost direction's name": ("ur5", 40093),
+    "a short arm's stretched elbow": ("so101", 40912),
+    "a short arm on its base's axis": ("so101", 50395),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),
@@ -178,4 +183,4 @@ HARD_STREAMS = {
 def test_a_hard_stream_has_no_fault(name, seed):
     stream = RandomStream(name, seed)
     assert stream.faults() == []
-    assert abs(stream.out - stream.out[0]).max() > 0.01, "it has not moved"
+    assert stream.travel() > 0.01, "it has not moved"

@@ -33,6 +33,7 @@ def test_from_a_singular_start_it_keeps_its_line_or_stays(name, limits):
         assert abs(shifts * (twist[:3] == 0)).max() < 1e-3
         assert not chatters(path, arm.period)
         assert not passed_by_positions(chain, arm.driver.settings, path)
+        assert arm.driver.held_back_by or abs(path[-1] - path[-2]).max() > 1e-4, twist
         travels.append(shifts[-1] @ twist[:3])
     assert max(travels) > 0.1
 
@@ -87,4 +88,13 @@ def test_five_joints_halt_at_a_limit_and_do_not_tilt_to_go_on():
     arm.jog([0, 0, 0.1, 0, 0, 0], 3.0)
     poses = arm.chain.pose(np.array(arm.path))
     assert "wrist_flex" in arm.driver.held_back_by and poses[-1, 2, 3] - poses[0, 2, 3] > 0.005
+    assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
+
+
+@pytest.mark.parametrize("limits", [{}, FAST], ids=["default", "fast"])
+def test_five_joints_halt_at_a_stretched_elbow_and_do_not_tilt_to_go_on(limits):
+    arm = IdealArm(ARMS["so101"].chain(), [0.0, 0.0, 0.0, 0.6, 0.0], **limits)
+    arm.jog([1, 0, 0, 0, 0, 0], 3.0)
+    poses = arm.chain.pose(np.array(arm.path))
+    assert arm.driver.held_back_by == "a singularity" and poses[-1, 0, 3] - poses[0, 0, 3] > 0.02
     assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3

@@ -158,6 +158,15 @@ class RandomStream:
             return 0.0
         return (np.maximum.accumulate(progress) - progress).max()
 
+    def travel(self):
+        """Return the farthest that a joint has gone on the way out."""
+        return abs(self.out - self.out[0]).max()
+
+    def halts_unexplained(self):
+        """Tell whether a jog has ended at under 0.01 rad/s with no cause named."""
+        speed = abs(self.out[-1] - self.out[-2]).max() / self.arm.period
+        return self.kind != "pose" and speed < 0.01 and not self.held_back_by
+
     def collides(self):
         """Ask coal at each command that has moved a joint by a milliradian."""
         asked = np.inf
@@ -173,6 +182,7 @@ class RandomStream:
             "limit": passed_by_positions(self.chain, arm.driver.settings, np.array(arm.path)),
             "chatter": chatters(self.out, arm.period),
             "stuck": not (self.backs_out or self.meets_another_limit),
+            "unexplained": self.halts_unexplained(),
             "strays": max(self.off_line(), self.retreat()) >= 1e-3,
         }
         return [fault for fault, is_found in found.items() if is_found]

@@ -76,6 +76,7 @@ class Driver:
         self._queue, self._gate = GoalQueue(self._note_refused), StreamGate()
         self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
         self._outdated: Execution | None = None  # one that began before the last `adjust`
+        self._servo: Any = None  # of the last stream
         self.configure(DriveSettings.or_default(settings))
 
     def configure(self, settings: DriveSettings) -> None:
@@ -454,8 +455,10 @@ class Driver:
             self._guard.note_joints(dict(zip(self.order.state_names, start.measured, strict=True)))
         snapshot = self._guard.snapshot(self.chain)
         execution = self._take_over(kind, "a stream", start, now)
-        aim(servo := Servo(execution.output.setpoint, execution.tracking.measured, snapshot))
-        execution.take_over(servo=servo)
+        setpoint, measured = execution.output.setpoint, execution.tracking.measured
+        self._servo = Servo(setpoint, measured, snapshot, self._servo)
+        aim(self._servo)
+        execution.take_over(servo=self._servo)
         return None
 
     def _take_over(self, mode: Mode, successor: str, start: Start | None, now: float) -> Execution:

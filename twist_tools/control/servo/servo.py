@@ -95,8 +95,10 @@ class Servo:
     desired: JointArray
     cause: Cause
 
-    def __init__(self, setpoint: Any, measured: FloatArray, snapshot: Any = None) -> None:
-        """The caller keeps the arm's positions up to date in `measured`."""
+    def __init__(
+        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, last: "Servo" = None
+    ) -> None:
+        """The caller keeps the arm's positions up to date in `measured`. `last` went before."""
         self.setpoint, self.measured, self.snapshot = setpoint, measured, snapshot
         self.state.joints, self.state.smoothing = joints_in(setpoint.limits), smoothing_in(setpoint)
         self.optimiser, self.velocity = Optimiser(), np.zeros(len(measured))
@@ -106,6 +108,8 @@ class Servo:
         self.position_limit, self.speed_limit = PositionLimit(), SpeedLimit()
         self.acceleration_limit, self.jerk_limit = AccelerationLimit(), JerkLimit()
         self.tool_speed_limit, self.singularity_limit = ToolSpeedLimit(), SingularityLimit()
+        if last is not None:
+            self.singularity_limit.halt = last.singularity_limit.halt
         if snapshot is not None:
             self.collision_limit = CollisionLimit(snapshot, setpoint)
 
@@ -241,6 +245,8 @@ class Servo:
                 break
         noticed = wanted * (1e-3 * rates_dot(n, programme.g, free) + 1e-4 * wanted)
         self.cause = self.optimiser.costliest(free, noticed)
+        if self.cause.limit == NOTHING and self.cost.is_direction_lost:
+            self.cause.limit = SINGULARITY
         self.cost.note_solution(state, desired, wanted)
         rates_scale(n, share, desired, desired)
         if bodies is not None and bodies.count:

@@ -36,6 +36,11 @@ SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that i
 GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
 
 
+@kernel
+def lacks_most(V: Vec6, miss: Vec6) -> cython.bint:
+    return six_norm(miss) > 0.5 * six_norm(V) + SLOWEST
+
+
 @cython.final
 @cython.cclass
 class Cost:
@@ -50,6 +55,7 @@ class Cost:
     svd: Decomposition
     WJ: ColumnArray
     V: Vec6  # the task's twist
+    is_direction_lost: cython.bint  # at a singularity, no rates give even half of V
     damping: cython.double
     own_H: cython.double[25]  # under six joints, without the cost of swerving
 
@@ -74,7 +80,9 @@ class Cost:
         if self.task != JOINTS:
             self.V = self.pose.twist if self.task == POSE else self.twist.twist
             decompose(cython.address(self.svd), state.J, programme.n)
-            self.posture.add_to(programme, state, cython.address(self.svd), self.V)
+            self.posture.add_to(
+                programme, state, cython.address(self.svd), self.V, self.task == TWIST
+            )
         factorise(cython.address(self.optimiser.solver), programme)
 
     @kernel
@@ -92,11 +100,14 @@ class Cost:
     @kernel
     def note_free(self, state: StatePointer, x: cython.p_double) -> cython.void:
         """Take the rates that no limit holds back. A jog under six joints keeps their direction."""
+        programme = cython.address(self.optimiser.programme)
+        miss = six_add_scaled(self.V, -1.0, columns_apply(state.J, programme.n, x))
+        self.is_direction_lost = (
+            self.task != JOINTS and self.posture.is_singular and lacks_most(self.V, miss)
+        )
         if self.task == TWIST and self.twist.is_short:
-            programme = cython.address(self.optimiser.programme)
-            self.twist.note_miss(
-                six_add_scaled(self.V, -1.0, columns_apply(state.J, programme.n, x))
-            )
+            self.is_direction_lost = lacks_most(self.twist.held(self.V), self.twist.held(miss))
+            self.twist.note_miss(miss)
             along = rates_dot(programme.n, programme.g, x) / (rates_dot(programme.n, x, x) + 1e-12)
             rates_scale(programme.n * programme.n, 1.0, programme.H, self.own_H)
             add_swerving_cost(programme, ACROSS * along, x)

@@ -3,7 +3,7 @@
 import cython
 from cython.cimports.libc.math import sqrt
 
-from twist_tools.control.servo.kernels.limits.singularity import SINGULAR_HALT, is_lost
+from twist_tools.control.servo.kernels.limits.singularity import LEAST_HALT, SINGULAR_HALT, is_lost
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_cost, rates_dot
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
 from twist_tools.control.servo.kernels.svd import DecompositionPointer
@@ -29,6 +29,9 @@ class PostureTask:
     z leads away from the joints' limits (Liégeois, 1977), and only while the tool moves. As no
     other direction is damped, the tool's own task stays exact. That is numerical filtering
     (Maciejewski and Klein, 1988).
+
+    A jog is filtered only beyond where it halts. Short of that, the filter would hide how sharply
+    its joints must slow, and would have an arm of five joints tilt the tool to go on.
     """
 
     z: JointArray
@@ -38,7 +41,12 @@ class PostureTask:
 
     @kernel
     def add_to(
-        self, programme: ProgrammePointer, state: StatePointer, svd: DecompositionPointer, V: Vec6
+        self,
+        programme: ProgrammePointer,
+        state: StatePointer,
+        svd: DecompositionPointer,
+        V: Vec6,
+        is_jog: cython.bint,
     ) -> cython.void:
         n = programme.n
         lost: cython.int = 0
@@ -52,7 +60,7 @@ class PostureTask:
             self.z[i] = effort * limit_aversion(state.joints, i, state.q[i]) + tilt * (i % 3 - 1)
             self.z[i] *= six_dot(state.J[i], state.J[i]) > 1e-12
         for k in range(n):
-            weakness = 1.0 - svd.values[k] / (2.0 * SINGULAR_HALT)
+            weakness = 1.0 - svd.values[k] / (LEAST_HALT if is_jog else 2.0 * SINGULAR_HALT)
             if weakness > 0.0:
                 weight = POSTURE_WEIGHT * weakness * weakness
                 if is_lost(svd.values[k]) and not self.is_singular:
