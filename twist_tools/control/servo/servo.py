@@ -23,6 +23,7 @@ from twist_tools.control.servo.kernels.limits.acceleration import AccelerationLi
 from twist_tools.control.servo.kernels.limits.collision import CollisionLimit
 from twist_tools.control.servo.kernels.limits.jerk import JerkLimit
 from twist_tools.control.servo.kernels.limits.position import PositionLimit
+from twist_tools.control.servo.kernels.limits.retreat import RetreatLimit
 from twist_tools.control.servo.kernels.limits.singularity import SingularityLimit
 from twist_tools.control.servo.kernels.limits.speed import SpeedLimit
 from twist_tools.control.servo.kernels.limits.tool_speed import ToolSpeedLimit
@@ -89,6 +90,7 @@ class Servo:
     jerk_limit: JerkLimit
     tool_speed_limit: ToolSpeedLimit
     singularity_limit: SingularityLimit
+    retreat_limit: RetreatLimit
     collision_limit: CollisionLimit
     state: ServoState
     bend: JointArray
@@ -108,6 +110,7 @@ class Servo:
         self.position_limit, self.speed_limit = PositionLimit(), SpeedLimit()
         self.acceleration_limit, self.jerk_limit = AccelerationLimit(), JerkLimit()
         self.tool_speed_limit, self.singularity_limit = ToolSpeedLimit(), SingularityLimit()
+        self.retreat_limit = RetreatLimit()
         if last is not None:
             self.singularity_limit.halt = last.singularity_limit.halt
         if snapshot is not None:
@@ -302,7 +305,10 @@ class Servo:
         rates_scale(programme.n, 1.0, state.x, x)
         rates_add_scaled(programme.n, x, 1.0, self.bend)
         self.relax_rows(x)
-        self.cost.forbid_retreat(state)
+        if self.cost.task != POSE:
+            forward = cython.declare(JointArray)
+            self.cost.progress(state, forward)
+            self.retreat_limit.add_to(programme, state, forward)
         first = programme.count
         self.acceleration_limit.add_to(programme, state)
         self.jerk_limit.add_to(programme, state)

@@ -4,9 +4,6 @@ import cython
 
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import (
-    NOTHING,
-    Cause,
-    add_row,
     add_swerving_cost,
     begin_programme,
     rates_dot,
@@ -20,7 +17,7 @@ from twist_tools.control.servo.kernels.tasks.joints import JointTask
 from twist_tools.control.servo.kernels.tasks.pose import PoseTask
 from twist_tools.control.servo.kernels.tasks.posture import PostureTask
 from twist_tools.control.servo.kernels.tasks.twist import ACROSS, SLOWEST, TwistTask
-from twist_tools.kinematics.kernels.arm import ColumnArray, JointArray
+from twist_tools.kinematics.kernels.arm import ColumnArray
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.planning.kernels.spline import KNOT_STEP
@@ -122,23 +119,13 @@ class Cost:
             factorise(cython.address(self.optimiser.solver), programme)
 
     @kernel
-    def forbid_retreat(self, state: StatePointer) -> cython.void:
-        """Add the row by which a jog goes no faster against its command than it does now.
-
-        To reverse along the line costs little, and can satisfy another row better than to brake.
-        """
-        if self.task == POSE:
-            return
-        programme = cython.address(self.optimiser.programme)
-        n = programme.n
-        back = cython.declare(JointArray)
-        for i in range(n):
+    def progress(self, state: StatePointer, d: cython.p_double) -> cython.void:
+        """Write how fast each joint's unit rate takes a jog along its command."""
+        for i in range(state.joints.dof):
             if self.task == TWIST:
-                back[i] = -six_dot(self.twist.direction, state.J[i])
+                d[i] = six_dot(self.twist.direction, state.J[i])
             else:
-                back[i] = -self.joints.command[i] / state.joints.unit[i]
-        most = max(0.1 * SLOWEST, rates_dot(n, back, state.x))
-        rates_scale(n, 1.0, back, add_row(programme, Cause(NOTHING, 0, 0), most))
+                d[i] = self.joints.command[i] / state.joints.unit[i]
 
     @kernel
     def note_solution(self, state: StatePointer, x: cython.p_double, share: float) -> cython.void:
