@@ -8,7 +8,7 @@ import pytest
 from support import streams
 from support.collisions import CoalScene, scene_with
 from support.driving import COMMAND_TYPES, commands, limits_passed, simulate
-from support.random_streams import RandomStream, chatters
+from support.random_streams import KINDS, RandomStream, chatters
 from support.robots import ARMS
 from support.streams import FAST, READY, IdealArm
 from twist_tools import Scene, spatial
@@ -29,9 +29,11 @@ def height(arm):
 
 
 @pytest.mark.parametrize("name", ["ur5", "panda", "so101", "xarm7"])
-@pytest.mark.parametrize("seed", range(12))
-def test_a_random_stream_has_no_fault(name, seed):
-    assert RandomStream(name, 5000 + seed).faults() == []
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_streams_move_and_have_no_fault(name, kind):
+    streams = [RandomStream(name, seed) for seed in range(5000, 5012) if KINDS[seed % 3] == kind]
+    assert [stream.faults() for stream in streams] == [[]] * 4
+    assert sum(stream.travel() > 0.1 for stream in streams) >= 2
 
 
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
@@ -49,12 +51,14 @@ def test_backing_away_and_going_along_are_at_full_speed(ready):
     for twist in (-DOWN, np.eye(6)[1]):
         arm = ready("ur5", scene_with(UR5, [below_tool(0.05)]))
         arm.jog(DOWN, 2.0)
+        assert "near 'object 0'" in arm.driver.held_back_by
         arm.run(1.0)
         free, sent = IdealArm(UR5, arm.q), len(arm.path)
         arm.jog(twist, 0.5)
         free.jog(twist, 0.5)
         np.testing.assert_allclose(arm.path[sent:], free.path[1:], atol=1e-3)
         assert arm.driver.held_back_by == ""
+        assert streams.shifts("ur5", free.path)[-1] @ twist[:3] > 0.05
 
 
 def test_links_that_are_always_close_slow_nothing():
@@ -65,6 +69,7 @@ def test_links_that_are_always_close_slow_nothing():
     for arm in arms:
         arm.run(0.8, lambda now, a=arm: a.driver.jog_joints([1, 0, 0, 0, 0, 0, -3], now))
     np.testing.assert_allclose(arms[0].path, arms[1].path, atol=1e-9)
+    assert abs(arms[0].q - READY["panda"]).max() > 0.5
 
 
 @pytest.mark.parametrize("name", ["ur5", "panda"])
@@ -84,6 +89,15 @@ def test_the_floor_is_kept_clear_by_default(ready):
     arm = ready("ur5", None)
     arm.jog(DOWN, 3.0)
     assert 0.004 < UR5.pose(arm.q)[2, 3] < 0.007 and "'floor'" in arm.driver.held_back_by
+
+
+@pytest.mark.parametrize("command_type", COMMAND_TYPES)
+def test_short_jogs_against_the_floor_do_not_creep_under_noise(command_type):
+    simulation = simulate(UR5, READY["ur5"], command_type, {}, Scene(UR5), noise=1e-3)
+    for seconds in [4.0] + [0.2] * 60:
+        simulation.run(seconds, lambda: simulation.driver.jog(DOWN, simulation.now))
+        simulation.run(0.8)
+    assert 0.0045 < UR5.pose(np.array([s.q for s in simulation.samples]))[:, 2, 3].min() < 0.006
 
 
 def test_padding_adds_to_the_distance(ready):
@@ -172,6 +186,7 @@ HARD_STREAMS = {
     "a lost direction's name": ("ur5", 40093),
     "a short arm's stretched elbow": ("so101", 40912),
     "a short arm on its base's axis": ("so101", 50395),
+    "stick and slip in self-motion": ("panda", 61435),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),

@@ -20,6 +20,7 @@ def recorded(arm, seconds, each_step):
 
 def rows_of(step, limit):
     chosen = np.array(step.limits) == limit
+    assert chosen.any()
     return step.A[chosen], step.b[chosen]
 
 

@@ -44,12 +44,14 @@ def test_a_change_of_direction_turns_the_tool_no_more_than_either_does(ready):
         arm.jog([*way, 0, 0, 0], 0.4)
     poses = arm.chain.pose(np.array(arm.path))
     assert abs(poses - poses[0])[:, :3, :3].max() < 1e-3 and np.ptp(poses[:, 2, 3]) < 3e-4
+    assert np.ptp(poses[:, :2, 3], axis=0).min() > 0.05
 
 
 def test_five_joints_do_not_spin_the_tool_to_gain_a_little(ready):
     arm = ready("so101")
     arm.jog([0.2, 0, 0, 0, 0, 0], 8.0)
     assert abs(arm.q[4]) < 0.02 and abs(arm.path[-1] - arm.path[-2]).max() < 1e-4
+    assert streams.shifts("so101", arm.path)[-1, 0] > 0.01
 
 
 def test_bad_twists_are_named_and_move_nothing(ready):
@@ -80,7 +82,8 @@ def test_a_fast_jog_sees_a_body_on_its_line_that_a_straight_stop_would_miss(seed
 
 @pytest.mark.parametrize(("name", "seed"), [("z1", 10516), ("panda", 10102)])
 def test_it_does_not_crawl_beside_a_singularity(name, seed):
-    assert RandomStream(name, seed).backs_out
+    stream = RandomStream(name, seed)
+    assert stream.backs_out and stream.travel() > 0.01
 
 
 def test_five_joints_halt_at_a_limit_and_do_not_tilt_to_go_on():
@@ -98,3 +101,14 @@ def test_five_joints_halt_at_a_stretched_elbow_and_do_not_tilt_to_go_on(limits):
     poses = arm.chain.pose(np.array(arm.path))
     assert arm.driver.held_back_by == "a singularity" and poses[-1, 0, 3] - poses[0, 0, 3] > 0.02
     assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
+
+
+@pytest.mark.parametrize("name", ["ur5", "panda", "so101"])
+def test_a_singularity_is_named_once_it_slows_a_jog_and_not_before(ready, name):
+    arm, causes = ready(name), []
+    for _ in range(80):
+        arm.jog([0.05, 0, 0, 0, 0, 0], 0.2)
+        speed = streams.shifts(name, arm.path[-2:])[-1, 0] / arm.period
+        causes.append(arm.driver.held_back_by)
+        assert bool(causes[-1]) == (speed < 0.045) or 0.04 < speed < 0.049, speed
+    assert causes[0] == "" and "a singularity" in causes

@@ -22,6 +22,7 @@ LIMITS = {
     },
     "fast, with weak brakes": {**FAST, "max_joint_acceleration": 2.0, "max_joint_jerk": 30.0},
 }
+MARGIN = 0.005  # m that a stream keeps between bodies
 KINDS = ("pose", "twist", "joints")
 
 
@@ -123,13 +124,20 @@ class RandomStream:
         return False
 
     def _is_at_another_limit(self):
-        """Tell whether a new limit halts the way back, or a margin that the stream began within."""
-        cause = self.arm.driver.held_back_by
-        if cause != self.held_back_by or self.kind == "pose":
-            return cause not in ("", self.held_back_by)
-        arm = IdealArm(self.chain, self.out[0], self.scene, **LIMITS[self.limits])
-        self._jog(arm, -1.0, 0.5)
-        return " near " in arm.driver.held_back_by and abs(arm.q - self.out[0]).max() < 1e-3
+        """Tell whether a new limit halts the way back, or a margin that the stream began within.
+
+        A jog of some joint must then lead away.
+        """
+        cause, end = self.arm.driver.held_back_by, self.arm.q
+        began_near = " near " in cause and self.scene.closest(self.out[0]).distance < MARGIN
+        if not began_near and cause in ("", self.held_back_by):
+            return False
+        for rates in np.vstack([np.eye(len(end)), -np.eye(len(end))]):
+            arm = IdealArm(self.chain, end, self.scene, **LIMITS[self.limits])
+            arm.run(0.5, lambda now, a=arm, r=rates: a.driver.jog_joints(r, now))
+            if abs(arm.q - end).max() > 0.02:
+                return True
+        return False
 
     def _distances(self, path, q):
         """Return distances between the joints, or the tool's poses with 0.5 m as a radian."""

@@ -487,9 +487,10 @@ class Driver:
             execution.brake()
 
     def _let_go(self, hold: FloatArray | None) -> None:
+        assert self.execution
         self._enter(Mode.IDLE)
+        self.judge.end(self.execution.output.setpoint.end, hold)
         self.execution = self.fault = None
-        self.judge.end(hold)
         self._tell_caller()
 
     def _tell_caller(self) -> None:

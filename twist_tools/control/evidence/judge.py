@@ -45,6 +45,7 @@ class Judge:
         self._latest = np.zeros(len(order.units))
         self._absence, self._contradiction = "no joint states have come", ""
         self._stale_since = math.inf
+        self._left_at = np.full(chain.dof, np.nan)  # where the last setpoint ended
         self.last_command = LastCommand(chain.dof, settings.max_trim * order.units)
 
     def observe(self, positions: FloatArray, now: float) -> bool:
@@ -115,9 +116,15 @@ class Judge:
         return self._history.median()
 
     def start(self, now: float) -> Start | Outcome:
-        """Return where an arm at rest is and what holds it there, or why it cannot start."""
+        """Return where an arm at rest is and what holds it there, or why it cannot start.
+
+        A joint within the noise of where it was left counts as there. Otherwise each start would add
+        its error, and short jogs against a body would creep into it.
+        """
         measured, chain, names = self._history.median(), self._chain, self._order.state_names
-        hold, units = measured, self._order.units
+        noise, units = self._history.noise(), self._order.units
+        is_there = abs(measured[: chain.dof] - self._left_at) <= 2.0 * noise * units[: chain.dof]
+        np.copyto(measured[: chain.dof], self._left_at, where=is_there)
         state = self.controller.state
         if state and not self._is_stale(self.controller.received, now):
             hold = state.positions[self._order.to_state]
@@ -133,7 +140,7 @@ class Judge:
         elif state:
             return Outcome(Status.NO_CONTROLLER, "the controller no longer reports its state")
         else:
-            hold = self.last_command.hold(measured, (UNMOVED + 4.0 * self._history.noise()) * units)
+            hold = self.last_command.hold(measured, (UNMOVED + 4.0 * noise) * units)
         q = measured[: chain.dof]
         outside = np.maximum(chain.lower - q, q - chain.upper) / units[: chain.dof]
         if outside[i := outside.argmax()] > FAR_OUTSIDE:
@@ -158,9 +165,9 @@ class Judge:
         )
         return self.tracking
 
-    def end(self, hold: FloatArray | None) -> None:
-        """Stop comparing. `hold` is what the controller is left commanding, if that is known."""
-        self.tracking = None
+    def end(self, q: FloatArray, hold: FloatArray | None) -> None:
+        """Stop comparing at the setpoint q. `hold` is the controller's command, if that is known."""
+        self.tracking, self._left_at = None, q.copy()
         if hold is not None and self._history.count:
             self.last_command.leave(hold, self._history.median())
             self.controller.moved = -math.inf

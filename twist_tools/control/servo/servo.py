@@ -98,7 +98,7 @@ class Servo:
     cause: Cause
 
     def __init__(
-        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, last: "Servo" = None
+        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, last: Any = None
     ) -> None:
         """The caller keeps the arm's positions up to date in `measured`. `last` went before."""
         self.setpoint, self.measured, self.snapshot = setpoint, measured, snapshot
@@ -112,7 +112,9 @@ class Servo:
         self.tool_speed_limit, self.singularity_limit = ToolSpeedLimit(), SingularityLimit()
         self.retreat_limit = RetreatLimit()
         if last is not None:
-            self.singularity_limit.halt = last.singularity_limit.halt
+            self.singularity_limit.halt = cython.cast(
+                Servo, last, typecheck=True
+            ).singularity_limit.halt
         if snapshot is not None:
             self.collision_limit = CollisionLimit(snapshot, setpoint)
 
@@ -248,7 +250,7 @@ class Servo:
                 break
         noticed = wanted * (1e-3 * rates_dot(n, programme.g, free) + 1e-4 * wanted)
         self.cause = self.optimiser.costliest(free, noticed)
-        if self.cause.limit == NOTHING and self.cost.is_direction_lost:
+        if self.cause.limit == NOTHING and self.cost.is_held_by_singularity(wanted):
             self.cause.limit = SINGULARITY
         self.cost.note_solution(state, desired, wanted)
         rates_scale(n, share, desired, desired)

@@ -30,12 +30,8 @@ JOINTS = cython.declare(cython.int, 2)
 
 LEAST_DAMPING = cython.declare(cython.double, 1e-6)  # s
 SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that is held back settles
+WEAK_GAIN = cython.declare(cython.double, 0.1)  # of the unitless Jacobian, along a twist
 GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
-
-
-@kernel
-def lacks_most(V: Vec6, miss: Vec6) -> cython.bint:
-    return six_norm(miss) > 0.5 * six_norm(V) + SLOWEST
 
 
 @cython.final
@@ -52,7 +48,8 @@ class Cost:
     svd: Decomposition
     WJ: ColumnArray
     V: Vec6  # the task's twist
-    is_direction_lost: cython.bint  # at a singularity, no rates give even half of V
+    free_twist: Vec6  # what the arm would have of V, if no limit held it back
+    is_weak: cython.bint  # whether that is in a direction which the joints can hardly give
     damping: cython.double
     own_H: cython.double[25]  # under six joints, without the cost of swerving
 
@@ -98,17 +95,26 @@ class Cost:
     def note_free(self, state: StatePointer, x: cython.p_double) -> cython.void:
         """Take the rates that no limit holds back. A jog under six joints keeps their direction."""
         programme = cython.address(self.optimiser.programme)
-        miss = six_add_scaled(self.V, -1.0, columns_apply(state.J, programme.n, x))
-        self.is_direction_lost = (
-            self.task != JOINTS and self.posture.is_singular and lacks_most(self.V, miss)
-        )
+        self.free_twist = columns_apply(state.J, programme.n, x)
+        self.is_weak = six_norm(self.free_twist) < WEAK_GAIN * rates_norm(programme.n, x)
         if self.task == TWIST and self.twist.is_short:
-            self.is_direction_lost = lacks_most(self.twist.held(self.V), self.twist.held(miss))
-            self.twist.note_miss(miss)
+            self.twist.note_miss(six_add_scaled(self.V, -1.0, self.free_twist))
             along = rates_dot(programme.n, programme.g, x) / (rates_dot(programme.n, x, x) + 1e-12)
             rates_scale(programme.n * programme.n, 1.0, programme.H, self.own_H)
             add_swerving_cost(programme, ACROSS * along, x)
             factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
+    def is_held_by_singularity(self, share: float) -> cython.bint:
+        """Tell whether most of V is in a lost direction, or a weak one leaves it only a share."""
+        V, miss = self.V, six_add_scaled(self.V, -1.0, self.free_twist)
+        if self.is_weak and share < 0.9:
+            return True
+        if self.task == TWIST and self.twist.is_short:
+            V, miss = self.twist.held(V), self.twist.held(miss)
+        elif self.task == JOINTS or not self.posture.is_singular:
+            return False
+        return six_norm(miss) > 0.5 * six_norm(V) + SLOWEST
 
     @kernel
     def release_direction(self) -> cython.void:

@@ -36,7 +36,7 @@ class PostureTask:
 
     z: JointArray
     is_singular: cython.bint
-    detour: cython.double  # the recent speed of self-motion, less z
+    detour: cython.double  # the recent speed of self-motion
     friction: cython.double  # what that adds to the weights
 
     @kernel
@@ -74,12 +74,13 @@ class PostureTask:
     ) -> cython.void:
         """Make self-motion cost its length, so that it ends where it gains the tool too little.
 
-        The friction rises slowly. It slows the tool, and so z, and would otherwise swing with that.
+        The cost is rounded off within |z| of z, which follows the tool's speed: at a corner there
+        the arm would stick and slip. The friction also rises slowly, as it slows the tool.
         """
         square = 0.0
         for k in range(n):
             v = cython.address(svd.V[k * n])
-            rate = rates_dot(n, v, x) - rates_dot(n, v, self.z)
-            square += rate * rate * is_lost(svd.values[k])
+            rate, z = rates_dot(n, v, x), rates_dot(n, v, self.z)
+            square += ((rate - z) ** 2 + z * z) * is_lost(svd.values[k])
         self.detour = max(sqrt(square), DETOUR_KEPT * self.detour)
         self.friction = LEAST_GAIN / (self.detour + 1e-3)
