@@ -32,7 +32,7 @@
     # How long a message may wait for its transform (s).
     tf_timeout: 0.1
 
-    # Keep IK and goals clear of the robot itself, the floor and the scene.
+    # Keep IK, goals and streams clear of the robot itself, the floor and the scene.
     collision_checking: true
     # The half-space behind the base link's xy plane is an obstacle.
     floor: true
@@ -88,7 +88,7 @@
     max_trim: 0.03
     # Time without joint states after which the arm is stopped (s).
     joint_state_timeout: 0.25
-    # Time without a twist or a target after which it is stopped (s).
+    # Time without a message after which a stream ends (s).
     stream_timeout: 0.25
     # How far a twist's or a target's stamp may be from now; a zero stamp is now (s).
     max_command_age: 1.0

@@ -55,3 +55,11 @@ def test_every_parameter_is_documented_and_in_the_config_file(node, start, probe
     commented = set(re.findall(r"^ *# ([a-z_]+): ", text, re.M))
     assert configured == {name: declared[name][0] for name in declared.keys() - commented}
     assert commented <= declared.keys()
+
+
+@pytest.mark.parametrize("node", REQUIRED)
+def test_a_parameter_file_of_the_release_opens_whole(node, start, probe):
+    path = ROOT / f"test/package/released/{node}.yaml"  # as shipped at commit 0ea5d41
+    stored = yaml.safe_load(path.read_text("utf-8"))["/**"]["ros__parameters"]
+    declared = declared_by(node, lambda *given: start(*given, "--params-file", str(path)), probe)
+    assert stored and stored == {name: declared[name][0] for name in stored}

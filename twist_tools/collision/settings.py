@@ -10,7 +10,7 @@ from twist_tools.settings import Settings, setting
 @dataclass(frozen=True)
 class SceneSettings(Settings):
     collision_checking: bool = setting(
-        True, "Keep IK and goals clear of the robot itself, the floor and the scene."
+        True, "Keep IK, goals and streams clear of the robot itself, the floor and the scene."
     )
     floor: bool = setting(True, "The half-space behind the base link's xy plane is an obstacle.")
     padding: float = setting(

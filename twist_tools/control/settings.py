@@ -53,7 +53,7 @@ class DriveSettings(ControllerSettings, LimitSettings):
         0.25, "Time without joint states after which the arm is stopped (s).", limits=(0.01, 5)
     )
     stream_timeout: float = setting(
-        0.25, "Time without a twist or a target after which it is stopped (s).", limits=(0.01, 5)
+        0.25, "Time without a message after which a stream ends (s).", limits=(0.01, 5)
     )
     max_command_age: float = setting(
         1.0,

@@ -118,8 +118,8 @@ class Judge:
     def start(self, now: float) -> Start | Outcome:
         """Return where an arm at rest is and what holds it there, or why it cannot start.
 
-        A joint within the noise of where it was left counts as there. Otherwise each start would add
-        its error, and short jogs against a body would creep into it.
+        A joint within the noise of where it was left counts as there. Otherwise each start would
+        add its error, and short jogs against a body would creep into it.
         """
         measured, chain, names = self._history.median(), self._chain, self._order.state_names
         noise, units = self._history.noise(), self._order.units
@@ -166,7 +166,7 @@ class Judge:
         return self.tracking
 
     def end(self, q: FloatArray, hold: FloatArray | None) -> None:
-        """Stop comparing at the setpoint q. `hold` is the controller's command, if that is known."""
+        """Stop comparing at the setpoint q. `hold` is the controller's command, if known."""
         self.tracking, self._left_at = None, q.copy()
         if hold is not None and self._history.count:
             self.last_command.leave(hold, self._history.median())

@@ -31,6 +31,7 @@ def is_lost(sigma: float) -> cython.bint:
 class SingularityLimit:
     """dσ/dt ≥ −(σ − σ_halt) / horizon, for each small singular value σ = uᵀ J v.
 
+    This is a velocity damper (Faverjon and Tournassoud, 1987) on the singular values.
     As mixed derivatives commute, ∂σ/∂qᵢ = uᵀ (∂J/∂qᵢ) v is uᵀ times the derivative of J's column i
     along v. A value under half of σ_halt has no row: only an arm that started at a singularity has
     one, and it may leave by either side.

@@ -53,8 +53,9 @@ class PoseTask:
     where the tool would come to rest, so a dead stop overshoots only by what is not yet known.
 
     W is 1 / |v| on the linear rows and ℓ / |ω| on the angular ones. That is iteratively reweighted
-    least squares for the distance |Δp| + ℓ |Δθ|, which is an exact penalty: the position is met
-    wherever turning gains over ℓ a radian, and elsewhere the orientation is.
+    least squares (Holland and Welsch, 1977) for the distance |Δp| + ℓ |Δθ|, which is an exact
+    penalty (Han and Mangasarian, 1979): the position is met wherever turning gains over ℓ a radian,
+    and elsewhere the orientation is.
     """
 
     target: Target
