@@ -33,10 +33,17 @@ class Ours:
         return self.chain.pose(self.setpoint.q)[:3, 3]
 
 
-def whole_period(chain, q, scene):
-    """Return a function for all that a `Driver` does in a period of one step."""
-    arm = IdealArm(chain, q, scene, rate=1 / STEP)
-    return lambda target: arm.follow(target, STEP)
+class WholePeriod:
+    """All that a `Driver` does in a period of one step."""
+
+    def __init__(self, chain, q, scene):
+        self.arm = IdealArm(chain, q, scene, rate=1 / STEP)
+
+    def __call__(self, T_base_target):
+        self.arm.follow(T_base_target, STEP)
+
+    def position(self):
+        return self.arm.chain.pose(self.arm.q)[:3, 3]
 
 
 def targets(chain, q, count):
@@ -67,11 +74,13 @@ def row(name, count, collisions):
     ours = Ours(chain, q, scene.snapshot() if collisions else None)
     minks = [Mink(scene, objects, q, solver, collisions) for solver in SOLVERS]
     pinks = [] if collisions else [Pink(name, q, solver) for solver in SOLVERS]
-    racers = [ours, whole_period(chain, q, collisions and scene), *minks, *pinks]
+    racers = [ours, WholePeriod(chain, q, collisions and scene), *minks, *pinks]
     times = [time for time, _ in in_turns(*((racer, path) for racer in racers))]
-    if not collisions:
-        for racer in ours, *minks, *pinks:
-            assert np.linalg.norm(racer.position() - path[-1][:3, 3]) < 0.03, racer
+    start, end = path[0][:3, 3], path[-1][:3, 3]
+    # An object may hold a racer back, but it must end nearer to the last target than halfway.
+    allowed = min(np.linalg.norm(end - start) / 2, np.inf if collisions else 0.03)
+    for racer in racers:
+        assert np.linalg.norm(racer.position() - end) < allowed, (name, racer)
     ratio = min(times[2:]) / times[0]
     return [
         name,

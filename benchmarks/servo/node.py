@@ -66,15 +66,20 @@ def row(name, seconds):
         messages, began = list(map(pose_stamped, path)), time.monotonic()
         with rig.streaming(lambda: messages[int((time.monotonic() - began) / STEP)]):
             time.sleep(1.0)
+            poses = [rig.pose()]
             cpu = cpu_seconds(pid)
             time.sleep(seconds)
             cpu = (cpu_seconds(pid) - cpu) / seconds
+            poses.append(rig.pose())
             # A second reader adds to the node's work, so the rate is taken afterward.
             sent = Recorder(probe, Float64MultiArray, "/joint_commands")
             time.sleep(1.0)
             sent.take()
             time.sleep(seconds)
             periods = 1e-9 * np.diff(sent.sending_times())
+            poses.append(rig.pose())
+    travels = np.linalg.norm(np.diff(poses, axis=0)[:, :3, 3], axis=1)
+    assert travels.min() > 0.05 * chain.reach.size, f"the tool has moved by only {travels} m"
     assert periods.sum() > 0.95 * seconds, "the stream has ended"
     achieved = 1 / periods.mean()
     return [
