@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
 from benchmarks.tables import progress
+from benchmarks.twists.recipes import adjoint, centred
 from support.twists import SECOND, transform
 from twist_tools import spatial
 from twist_tools.cli.processes import Process, private_domain, start_node
-from twist_tools.relay.kinds import IMU, KINDS, ODOMETRY, TF
+from twist_tools.relay.kinds import ACCELERATION, IMU, KINDS, ODOMETRY, TF, WRENCH
 from twist_tools.relay.wire import decode, encode
 from twist_tools.ros.common.probe import Probe
 from twist_tools.ros.messages.recoding import message_class, recode
@@ -36,21 +38,30 @@ class TfStream:
         rng = np.random.default_rng(0)
         xyz, rpy = rng.uniform(-0.5, 0.5, size=(2, count, 3))
         names = [(f"link_{i - 1}" if i % 6 else "base", f"link_{i}") for i in range(count)]
-        self._phases = []
+        self._phases, self._poses = [], []
+        self.held = None  # a phase at which the links stand still
         for phase in range(8):
             poses = spatial.pose(xyz, rpy=rpy + 0.01 * np.sin(phase * np.pi / 4))
             edges = [
                 transform(*pair, T, MARK * SECOND) for pair, T in zip(names, poses, strict=True)
             ]
+            self._poses.append(poses)
             self._phases.append(bytearray(serialize_message(TFMessage(transforms=edges))))
         self._seconds = np.flatnonzero(np.frombuffer(self._phases[0], np.uint32) == MARK)
         assert len(self._seconds) == count
 
     def at(self, index, stamp):
-        data = self._phases[index % 8]
+        data = self._phases[index % 8 if self.held is None else self.held]
         words = np.frombuffer(data, np.uint32)
         words[self._seconds], words[self._seconds + 1] = divmod(stamp, SECOND)
         return bytes(data)
+
+    def held_pose(self, frame):
+        """Return T_base_frame."""
+        if frame == "base":
+            return np.eye(4)
+        i = int(frame.removeprefix("link_"))
+        return reduce(np.matmul, self._poses[self.held][i - i % 6 : i + 1])
 
 
 @dataclass
@@ -77,6 +88,20 @@ def sample(kind, source):
     return ["odom", source][: kind.id_count] if has_pose else [source] * kind.id_count, numbers
 
 
+def expected(kind, numbers, T):
+    """Return where an output's vectors are, and their values. T is T_target_source, at rest."""
+    if kind is IMU:
+        return np.r_[25:28, 13:16], np.hstack(centred(T, SIX[:3], SIX[3:], np.zeros(3)))
+    if kind is ACCELERATION:  # the gyro's rates equal the angular acceleration
+        return np.r_[:6], np.r_[centred(T, SIX[:3], SIX[3:], SIX[3:])[0], T[:3, :3] @ SIX[3:]]
+    if kind is WRENCH:
+        return np.r_[3:6, :3], adjoint(T) @ np.roll(SIX, 3)
+    if kind is ODOMETRY or not kind.transform:
+        twist = adjoint(T) @ SIX if kind is ODOMETRY else np.zeros(6)
+        return np.r_[:3, 43:49], np.r_[np.linalg.inv(T)[:3, 3], twist]
+    return np.r_[:6], adjoint(T) @ numbers[:6]
+
+
 class Load:
     """Sends each message on the input of every one of `spaces`, a list of namespaces."""
 
@@ -101,12 +126,26 @@ class Load:
             for space in spaces
             for t in route[1]
         ]
+        self.source, self.targets, self.latest = route[0], route[1] * len(spaces), {}
         probe.wait_for(lambda: all(p.get_subscription_count() for p in (self.tf, *self.inputs)))
         self.ids, self.numbers = sample(kind, route[0])
         self.rates = sample(IMU, route[0])
         deadline = time.monotonic() + 60
         while self.run(100, 0.4).lost:
             assert time.monotonic() < deadline, f"the relay does not answer:\n{self.process.output}"
+
+    def check_values(self):
+        """Hold the links still, so that every relay has one right answer, and compare with it."""
+        stream = self.stream
+        stream.held = 2
+        self.latest.clear()
+        self.run(100, 0.6, grace=0.3)  # longer than the baseline's window of 50 poses
+        for output, target in zip(self.outputs, self.targets, strict=True):
+            T = np.linalg.solve(stream.held_pose(target), stream.held_pose(self.source))
+            where, values = expected(self.kind, self.numbers, T)
+            found = np.take(self.latest[output], where)
+            np.testing.assert_allclose(found, values, atol=1e-6, err_msg=output.topic_name)
+        stream.held = None
 
     def cpu_seconds(self):
         clocks = (~process.popen.pid << 3 | 2 for process in self.processes)  # Linux's CPU clocks
@@ -115,7 +154,7 @@ class Load:
     def take(self, arrivals):
         for output in self.outputs:
             while taken := output.handle.take_message(self.output_type, True):
-                arrivals.append((taken[0], taken[1]["received_timestamp"]))
+                arrivals.append((output, taken[0], taken[1]["received_timestamp"]))
 
     def send(self, index, sent):
         """Publish a message that can be told by its stamp or, if it has none, by |ω|."""
@@ -159,8 +198,9 @@ class Load:
                 time.sleep(min(next_tf, next_input, now + grace) - now)
         self.take(arrivals)
         latencies = []
-        for data, received in arrivals:
+        for output, data, received in arrivals:
             stamp, _, numbers = decode(data, self.output_kind, recode)
+            self.latest[output] = numbers
             if (key := stamp or round(np.linalg.norm(numbers[3:]))) in sent:
                 latencies.append((received - sent[key]) / SECOND)
         lost = count * len(self.outputs) - len(latencies)
@@ -199,7 +239,10 @@ def loaded(relay, kind_name, frames=30, tf_rate=200, route=NEAR):
             script = f"{start}; baseline.main(*sys.argv[1:])"
             process = Process([sys.executable, "-c", script, kind_name, relay, source, *targets])
         with process:
-            yield Load(probe, [process], kind_name, frames, tf_rate, route)
+            load = Load(probe, [process], kind_name, frames, tf_rate, route)
+            if relay != "bytes":
+                load.check_values()
+            yield load
 
 
 @contextmanager
@@ -218,7 +261,9 @@ def four_inputs(groups):
             for group in groups
         ]
         spaces = [f"{name}/" for name in "".join(groups)]
-        yield Load(probe, nodes, "twist_stamped", 30, 200, (NEAR[0], ["base"]), spaces)
+        load = Load(probe, nodes, "twist_stamped", 30, 200, (NEAR[0], ["base"]), spaces)
+        load.check_values()
+        yield load
 
 
 def take_turns(loads, rate, turns, seconds=0.4):

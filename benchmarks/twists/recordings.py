@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import deque
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -56,12 +57,16 @@ def ours(bag, output, kind):
     return cost("twist_tools.cli.main", "convert", bag, output, *options)
 
 
-def first_numbers(path, kind):
+def first_and_last(path, kind, count):
+    """Return the numbers of those two messages, of a bag that must have `count`."""
     with open_recording(path) as recording:
-        data = next(recording.messages(recording.connections, False))[2]
-        numbers = np.array(decode(bytes(data), kind, recode)[2])
+        messages = (bytes(row[2]) for row in recording.messages(recording.connections, False))
+        first = next(messages)
+        ((found, last),) = deque(enumerate(messages, 2), maxlen=1)
+    assert found == count, f"{found:,} of {count:,} messages were written"
+    numbers = np.array([decode(data, kind, recode)[2] for data in (first, last)])
     if kind is KINDS["odometry"]:  # a quaternion has either sign
-        numbers[3:7] *= np.sign(numbers[6])
+        numbers[:, 3:7] *= np.sign(numbers[:, 6:7])
     return numbers
 
 
@@ -76,7 +81,7 @@ def converting(quick):
             fast = ours(bag, first, kind)[0]
             slow = cost("benchmarks.twists.bag_baseline", bag, second, f"/{kind.topic}", TARGET)[0]
             np.testing.assert_allclose(
-                *(first_numbers(p, kind) for p in (first, second)), atol=1e-9
+                *(first_and_last(p, kind, count) for p in (first, second)), atol=1e-9
             )
         tf = f"{moving_frames} moving frames" if moving_frames else "a static mount"
         ratio = verdict(f"{slow / fast:.1f}×", slow >= 5 * fast)
@@ -90,6 +95,7 @@ def converting(quick):
             bag = Path(folder, "in.mcap")
             record(bag, kind, count, 30)
             seconds, memory = ours(bag, Path(folder, "out"), kind)
+            first_and_last(Path(folder, "out"), kind, count)
             size = bag.stat().st_size / 1e6
         rows.append(
             [
