@@ -19,14 +19,19 @@ def time_arm(name, share):
     objects = clutter(scene.chain)
     q = random_configurations(scene.chain, round(share * CONFIGURATIONS), seed=31)
     whole = list(map(coal.configuration, q))
-    (ours, hit), (theirs, _), (mujoco, hull_hit) = in_turns(
+    (ours, hit), (theirs, coal_hit), (mujoco, hull_hit) = in_turns(
         (scene.collides, q), (coal.collides_at, whole), mujoco_check(scene, objects, q)
     )
+    for x, says, coal_says in zip(q, hit, coal_hit, strict=True):
+        if says != coal_says:  # ours has a margin, and coal's meshes are hollow
+            assert says, f"{name}: a collision is missed at {x}"
+            assert coal.is_within(x, 5e-4) or coal.encloses(x, scene.closest(x).names), (name, x)
     clear = np.flatnonzero(~np.array(hit))
     few = clear[: max(5, round(share * DISTANCES))]
-    (closest, _), (distances, _) = in_turns(
+    (closest, found), (distances, true) = in_turns(
         (scene.closest, np.repeat(q[few], 5, axis=0)), (coal.distance_at, [whole[i] for i in few])
     )
+    np.testing.assert_allclose([f.distance for f in found], np.repeat(true, 5), atol=3e-5)
     starts, ways = q[clear[:-1]], np.diff(q[clear], axis=0)
     ends = starts + ways / np.linalg.norm(ways, axis=1, keepdims=True)
     segment, _ = mean_time(

@@ -54,7 +54,7 @@ def solve_arm(name, share):
 
 def report_all_solutions(share):
     arm = ARMS["ur5"]
-    chain = arm.chain()
+    chain, oracle = arm.chain(), arm.oracle()
     eaik, goals = (
         EAIK(arm, chain),
         chain.pose(random_configurations(chain, round(share * 10_000), 42)),
@@ -62,6 +62,7 @@ def report_all_solutions(share):
     time, found = mean_time(IKSolver(chain).solve_all, goals)
     complete = extra = 0
     for ours, goal in zip(found, goals, strict=True):
+        assert all(oracle.confirms(q, goal) for q in ours.q), goal
         result = eaik.call(*eaik.arguments(goal, None))
         exact = result.Q[~np.array(result.is_LS, bool)]
         apart = np.abs(np.angle(np.exp(1j * (exact[:, None] - ours.q)))).max(axis=2)

@@ -26,7 +26,10 @@ print(time.perf_counter() - start)
 
 
 def arm_calls(name):
-    """Yield each call's name, ours, our arguments, Pinocchio's, and its arguments."""
+    """Yield each call's name, ours, our arguments, Pinocchio's, and its arguments.
+
+    A Jacobian also has the matrix that takes the whole robot's columns to the chain's.
+    """
     chain, oracle = ARMS[name].chain(), ARMS[name].oracle()
     model, data, tip, aligned = oracle.model, oracle.data, oracle.tip, pin.LOCAL_WORLD_ALIGNED
     q = random_configurations(chain, STACK)
@@ -39,7 +42,14 @@ def arm_calls(name):
     yield f"`pose`, {name}", chain.pose, [q], pose, [whole]
     fixed = [[value] * STACK for value in (model, data, tip, aligned)]
     theirs = [*fixed[:2], whole, *fixed[2:]]
-    yield f"`jacobian`, {name}", chain.jacobian, [q], pin.computeFrameJacobian, theirs
+    yield (
+        f"`jacobian`, {name}",
+        chain.jacobian,
+        [q],
+        pin.computeFrameJacobian,
+        theirs,
+        oracle.gearing,
+    )
 
 
 def spatial_calls():
@@ -70,8 +80,12 @@ def each(call, arguments):
     deque(map(call, *arguments), maxlen=0)
 
 
-def compare(name, ours, stacks, theirs, lists):
+def compare(name, ours, stacks, theirs, lists, gearing=None):
     items = [list(stack) for stack in stacks]
+    expected = np.array([np.array(result) for result in map(theirs, *lists)])
+    expected = expected if gearing is None else expected @ gearing
+    for found in list(map(ours, *items)), ours(*stacks):
+        np.testing.assert_allclose(found, expected, atol=1e-9, err_msg=name)
     jobs = lambda: each(ours, items), lambda: ours(*stacks), lambda: each(theirs, lists)
     single, stacked, reference = 1e6 * best_of(jobs, 30) / STACK
     return [
@@ -86,7 +100,10 @@ def batch_rows(name, share):
     chain = ARMS[name].chain()
     solver = IKSolver(chain)
     goals = chain.pose(random_configurations(chain, round(share * BATCH)))
-    items = list(goals)
+    items, oracle = list(goals), ARMS[name].oracle()
+    for answers in [solver.solve(T).q for T in items], solver.solve_batch(goals).q:
+        solved = sum(oracle.confirms(q, T) for q, T in zip(answers, items, strict=True))
+        assert solved >= 0.9999 * len(items), f"{name}: {solved} of {len(items)} are solved"
     loop, batch = best_of(
         [lambda: each(solver.solve, [items]), lambda: solver.solve_batch(goals)], 3
     )

@@ -63,6 +63,10 @@ def time_arm(arm, share):
     def is_solved(solver, result, goal):
         return any(oracle.confirms(answer, goal) for answer in solver.answers(result))
 
+    ours = next(solver for solver in solvers if isinstance(solver, Ours))
+    for runs in warm[ours], paced[ours]:
+        misses = sum(not is_solved(ours, *run[1:]) for run in runs)
+        assert misses <= len(runs) / 10_000, f"{misses} of {len(runs)} warm calls are not solved"
     return {
         solver.name: Timing(
             np.mean([run[0] for run in cold[solver]]),
