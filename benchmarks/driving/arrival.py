@@ -72,9 +72,10 @@ def drive_arm(share, name):
         followable = is_followable(oracle, q, goal, 3 if position_only else 6)
         for trials in each:
             accepted = trials.run("tight", q, goal, TIGHT, position_only=position_only)
-            trials.run("rough", q, goal, DEFAULT, ROUGH, position_only=position_only)
+            rough = trials.run("rough", q, goal, DEFAULT, ROUGH, position_only=position_only)
             trials.counts["followable", "tried"] += followable
             trials.counts["followable", "accepted"] += followable and accepted
+            trials.counts["followable", "accepted rough"] += followable and rough
         if min(each[0].counts[kind, "accepted"] for kind in ("tight", "rough")) >= count:
             break
     zero = np.clip(np.zeros(chain.dof), chain.lower, chain.upper)
@@ -108,6 +109,7 @@ def report(share):
                 share_of(c["rough", "arrived"], c["rough", "accepted"], 1.0),
                 share_of(c["far", "arrived"], c["far", "tried"], 0.999),
                 share_of(c["followable", "accepted"], c["followable", "tried"], 0.99),
+                share_of(c["followable", "accepted rough"], c["followable", "tried"], 0.99),
                 verdict(c["faults"], not c["faults"]),
                 verdict(f"{1e3 * deviation:.2f} mm", deviation < 1e-3),
                 share_of(c["zero", "arrived"] + c["advised", "arrived"], c["zero", "tried"], 1.0),
@@ -120,6 +122,7 @@ def report(share):
         ("the same at the defaults, with 1e-4 rad of noise and 1e-2 of sag", "100 %"),
         ("far goals reached with `allow_reconfigure`", "99.9 %"),
         ("followable nearby goals that are accepted", "99 %"),
+        ("the same at the defaults, with that noise and sag", "99 %"),
         ("motions with a command past a limit, or after a refusal", "none"),
         ("commanded path off the straight line, at worst", "under 1 mm"),
         ("from all zeros: a far goal arrives, at once or as the refusal advises", "100 %"),

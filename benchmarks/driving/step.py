@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks.tables import progress, table
+from benchmarks.tables import progress, table, verdict
 from support.driving import COMMAND_TYPES, DRIVEN_ARMS, nearby_goals, simulate
 from support.robots import ARMS, random_configurations
 
@@ -35,14 +35,15 @@ def our_step(chain, cases, command_type):
 
 
 def plannings(chain, count):
-    """Return the seconds that `move_to` takes for far goals, whether or not it accepts them."""
-    times = []
+    """Return the seconds that `move_to` takes for far goals, and how many it accepts."""
+    times, accepted = [], 0
     for q, q_goal in random_configurations(chain, 2 * count, 7).reshape(count, 2, -1):
         driver, goal = simulate(chain, q).driver, chain.pose(q_goal)
         began = time.perf_counter()
-        driver.move_to(goal, 0.0, allow_reconfigure=True)
+        motion = driver.move_to(goal, 0.0, allow_reconfigure=True)
         times.append(time.perf_counter() - began)
-    return times
+        accepted += motion.plan.success
+    return times, accepted
 
 
 def report(share):
@@ -52,12 +53,13 @@ def report(share):
         chain = ARMS[name].chain()
         cases = list(islice(nearby_goals(name, 200), round(50 * share)))
         seconds = [our_step(chain, cases, kind) for kind in COMMAND_TYPES]
-        median, worst = 1e3 * np.percentile(plannings(chain, round(500 * share)), [50, 100])
-        rows.append(
-            [name, *(f"{1e6 * s:.0f} µs" for s in seconds), f"{median:.1f} / {worst:.1f} ms"]
-        )
+        times, accepted = plannings(chain, round(500 * share))
+        median, worst = 1e3 * np.percentile(times, [50, 100])
+        planned = verdict(f"{accepted} of {len(times)}", accepted >= 0.999 * len(times))
+        periods = (f"{1e6 * s:.0f} µs" for s in seconds)
+        rows.append([name, *periods, f"{median:.1f} / {worst:.1f} ms", planned])
     table(
         "A period of a stream, all told, and planning a far goal",
-        ["arm", *COMMAND_TYPES, "planning, median / worst"],
+        ["arm", *COMMAND_TYPES, "planning, median / worst", "accepted (99.9 %)"],
         rows,
     )

@@ -27,6 +27,15 @@ def drive(name, limits, q_start, waypoints):
     return simulation, motion.plan
 
 
+def passes_in_order(name, simulation, waypoints):
+    """Tell whether the commands come within its blend, and 1 mm, of each waypoint in turn."""
+    poses = map(ARMS[name].oracle().pose, commands(simulation))  # each search goes on from the last
+    return all(
+        any(np.linalg.norm((T - waypoint.pose)[:3, 3]) <= waypoint.blend + 1e-3 for T in poses)
+        for waypoint in waypoints
+    )
+
+
 def seam_row(name, speed):
     _, plan = drive(name, jobs.SEAM_LIMITS, jobs.READY[name], jobs.seam(speed))
     times = np.arange(plan.waypoint_times[0], plan.duration, 0.01)
@@ -44,7 +53,9 @@ def seam_row(name, speed):
 def report(quick):
     rows = []
     for blend in 0.0, 0.05:
-        simulation, plan = drive("ur5", jobs.CYCLE_LIMITS, *jobs.pick_and_place(blend))
+        q_start, waypoints = jobs.pick_and_place(blend)
+        simulation, plan = drive("ur5", jobs.CYCLE_LIMITS, q_start, waypoints)
+        assert passes_in_order("ur5", simulation, waypoints)
         cycle = f"{simulation.now:.2f} s"
         cycle = verdict(cycle, simulation.now <= 3.2) if blend else cycle
         rows.append([f"{100 * blend:g} cm", f"{plan.duration:.2f} s", cycle])

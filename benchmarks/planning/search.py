@@ -53,6 +53,15 @@ def robot_alone(robot):
     return empty, urdf, CoalScene(urdf, empty)
 
 
+def is_valid(robot, problem):
+    """Tell whether Pinocchio and coal have both ends within the limits, and 0.5 mm clear."""
+    coal = robot_alone(robot)[2].with_objects(problem.objects)
+    return all(
+        np.all((coal.oracle.lower <= q) & (q <= coal.oracle.upper)) and not coal.is_within(q, 5e-4)
+        for q in (problem.start, problem.goal)
+    )
+
+
 def solve(robot, problem):
     """Search to the problem's joints, and plan to their pose.
 
@@ -79,6 +88,10 @@ def solve(robot, problem):
     plans.append(planner.plan(problem.start, goal.waypoints))
     if not all(plan.success for plan in plans):
         return False
+    at_pose, at_joints = (plan.positions_at(plan.duration) for plan in plans)
+    judge = oracle.oracle
+    assert judge.confirms(at_pose, judge.pose(problem.goal), 1e-3, 1e-2), problem.name
+    assert np.allclose([vertices[-1], at_joints], problem.goal), problem.name
     oracle = oracle.with_objects(problem.objects)
     driven = [evenly(plan.positions_at(np.arange(0, plan.duration, 0.002))) for plan in plans]
     return Result(
@@ -122,18 +135,21 @@ def measure(robot, every, peer_problems):
     """Each core takes a share of the problems, and then of the peers'."""
     problems = list(read_problems(robot, robot_alone(robot)[0].chain, every))
     with get_context("fork").Pool() as pool:
-        answers = [a for a in pool.imap(partial(solve, robot), problems) if a is not None]
+        outcomes = list(pool.imap(partial(solve, robot), problems))
+        answers = [a for a in outcomes if a is not None]
         results = list(filter(None, answers))
         progress(f"{robot}: solved {len(results)} of {len(answers)}; asking mplib")
         shared = [results[i] for i in np.linspace(0, len(results) - 1, peer_problems).astype(int)]
         batches = [shared[i : i + 4] for i in range(0, len(shared), 4)]
         mplib_times, durations = np.hstack(list(pool.imap(partial(ask_peers, robot), batches)))
+    dropped = sum(is_valid(robot, p) for p, a in zip(problems, outcomes, strict=True) if a is None)
     factor = np.median(mplib_times) / np.median([result.search_time for result in shared])
     slower = np.array([result.duration for result in shared]) / durations
     _, searches, lengths, poses, _, _, collisions, passes = zip(*results, strict=True)
     longer, in_all = np.mean(lengths) / ROBOTS[robot][2], np.median(poses) / np.median(searches)
     return {
         "valid problems": f"{len(answers)} of {len(problems)}",
+        "left out, though valid by coal": verdict(dropped, not dropped),
         "solved": verdict(len(results), len(results) >= SOLVED[robot] * len(answers)),
         "colliding, by coal": verdict(sum(collisions), not any(collisions)),
         "past a limit": verdict(sum(passes), not any(passes)),
