@@ -53,6 +53,12 @@ def test_a_random_list_is_passed_within_the_limits_or_refused(name, count=15):
             T = chain.pose(there) @ (np.eye(4) if waypoint.tool is None else waypoint.tool)
             goal = chain.pose(waypoint.joints) if waypoint.pose is None else waypoint.pose
             assert np.linalg.norm((T - goal)[:3, 3]) <= waypoint.blend + 2e-3
+        # The last is met whatever its blend, within the default tolerances.
+        last = waypoints[-1]
+        held = [] if last.position_only else ["xyz".index(a) for a in last.free_axis or "xyz"]
+        assert np.linalg.norm((T - goal)[:3, 3]) <= 1e-3
+        assert (np.linalg.norm((T - goal)[:3, held], axis=0) <= 1e-2).all()
+        np.testing.assert_allclose(plan.positions_at(plan.duration), there, atol=1e-9)
     assert planned >= count / 2
 
 

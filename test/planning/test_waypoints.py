@@ -21,6 +21,14 @@ def planned(waypoints, q=START, settings=FAST, chain=UR5, scene=SCENE, **options
     assert plan.success, plan.message
     assert not limits_passed(chain, settings, plan)
     np.testing.assert_allclose(plan.positions_at(0.0), q, atol=1e-12)
+    last, end = waypoints[-1], plan.positions_at(plan.duration)
+    if last.pose is None:
+        np.testing.assert_allclose(end, last.joints, atol=1e-9)
+    else:
+        T = chain.pose(end) @ (np.eye(4) if last.tool is None else last.tool)
+        held = [] if last.position_only else ["xyz".index(a) for a in last.free_axis or "xyz"]
+        np.testing.assert_allclose(T[:3, 3], last.pose[:3, 3], atol=1e-4)
+        np.testing.assert_allclose(T[:3, held], last.pose[:3, held], atol=1e-3)
     return plan
 
 

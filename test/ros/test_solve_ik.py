@@ -54,7 +54,9 @@ def server(start, probe):
 def test_a_goal_alone_is_solved_on_a_real_arm(server, probe, name):
     client, chain, oracle = server(ARMS[name]), ARMS[name].chain(), ARMS[name].oracle()
     scene, drawn = Scene(chain), random_configurations(chain, 400)
-    for q in drawn[~scene.collides(drawn)][:100]:
+    clear = drawn[~scene.collides(drawn)]
+    assert len(clear) >= 100
+    for q in clear[:100]:
         reply = probe.call(client, request_for(oracle.pose(q)))
         assert reply.success and reply.status == Status.SUCCESS, reply.message
         assert reply.collision_checked and not scene.collides(reply.solution.position)
