@@ -65,6 +65,10 @@ def scenes(count, folder):
     yield "among them: `closest`, `collides_between` and `solve`"
     assert scene.closest(HOME).distance > 0 and scene.collides_between(HOME, TURNED)
     assert solver.solve(HERE)
+    yield None
+    away = np.linspace(HOME, 2 * HOME - TURNED, count)
+    yield "among them: `check_path` through *n* configurations"
+    assert scene.check_path(away) is None
     yield "among them: `solve_all`"
     assert solver.solve_all(HERE)
     yield "among them: free motion round one"

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from geometry_msgs.msg import Point
 from rclpy.action import ActionClient
-from shape_msgs.msg import MeshTriangle
+from shape_msgs.msg import Mesh, MeshTriangle
 from std_msgs.msg import Float64MultiArray
 from twist_tools_msgs.action import FollowWaypoints
 from twist_tools_msgs.msg import SceneChange, Waypoint
@@ -21,7 +21,7 @@ from support.controllers import Recorder
 from support.meshes import obj
 from support.rig import Rig
 from support.scene_changes import ball
-from twist_tools import spatial
+from twist_tools import IKSolver, spatial
 from twist_tools.cli.processes import private_domain, start_node
 from twist_tools.ros.common.probe import Probe
 from twist_tools.ros.messages.geometry import pose_stamped
@@ -68,6 +68,43 @@ def requests(rig, count, folder):
 
         yield "among them: `compute_ik`, `compute_fk` and `check_state_validity`", ask
         yield "`compute_cartesian_path`, *n* poses", lambda: client.path(state, poses).fraction == 1
+        yield from object_topics(client, rig.chain, count)
+
+
+def object_topics(client, chain, count):
+    """Yield the same. A topic has no reply, so each waits until a state touches the new object."""
+    from moveit_msgs.msg import AttachedCollisionObject
+
+    from support.moveit import at, collision_object
+
+    def small_ring(name, frame, scale, pose):
+        vertices, triangles = ring(count)
+        mesh = Mesh(
+            vertices=[Point(x=x, y=y, z=z) for x, y, z in (scale * vertices).tolist()],
+            triangles=[MeshTriangle(vertex_indices=row) for row in triangles.tolist()],
+        )
+        return collision_object(name, frame, meshes=[mesh], pose=pose)
+
+    def sending(publisher, message, name, q):
+        state = dict(zip(chain.joint_names, q, strict=True))
+        assert client.check(state).valid
+
+        def send():
+            publisher.publish(message)
+            (contact,) = client.probe.wait_for(lambda: client.check(state).contacts[:1], name)
+            return name in (contact.contact_body_1, contact.contact_body_2)
+
+        return send
+
+    turned, lowered = HOME + 2.0 * np.eye(7)[0], chain.pose(HOME)
+    hoop = small_ring("hoop", chain.base, 0.1, at(*chain.pose(turned)[:3, 3]))
+    send = sending(client.world, hoop, "hoop", turned)
+    yield "among them: `collision_object`, 20 *n* triangles", send
+    part = small_ring("part", chain.tip, 0.11, at(0, 0, 0.1))
+    held = AttachedCollisionObject(link_name=chain.tip, object=part)
+    lowered[2, 3] = 0.1  # which puts the part in the floor
+    send = sending(client.hand, held, "part", IKSolver(chain).solve(lowered, HOME).q)
+    yield "among them: `attached_collision_object`, the same", send
 
 
 def measure(count):
