@@ -187,6 +187,7 @@ HARD_STREAMS = {
     "a short arm's stretched elbow": ("so101", 40912),
     "a short arm on its base's axis": ("so101", 50395),
     "stick and slip in self-motion": ("panda", 61435),
+    "a small facet of a close link": ("panda", 70476),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),

@@ -24,7 +24,7 @@ from twist_tools.spatial.kernels.vectors import (
 )
 
 MAX_CONTACTS = cython.declare(cython.int, 4)
-SAME_CONTACT = cython.declare(cython.double, 0.003)  # m within which a point replaces another
+SAME_CONTACT = cython.declare(cython.double, 0.003)  # m at most, within which one replaces another
 SAME_NORMAL = cython.declare(cython.double, 0.9995)  # the cosine between their normals, likewise
 SLID_APART = cython.declare(cython.double, 0.02)  # m across the normal, at which one is dropped
 STALE = cython.declare(cython.double, 1e-4)  # m nearer than the nearest points, likewise
@@ -58,7 +58,7 @@ def update_manifold(
             height > nearest - STALE
             and vec_norm(vec_add_scaled(offset, -height, old.normal)) < SLID_APART
             and (
-                vec_norm(vec_sub(old.on_part, new.on_part)) > SAME_CONTACT
+                vec_norm(vec_sub(old.on_part, new.on_part)) > min(SAME_CONTACT, nearest)
                 or vec_dot(old.normal, new.normal) < SAME_NORMAL
             )
         ):
