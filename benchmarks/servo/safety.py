@@ -12,7 +12,7 @@ LEAST_MOVING = 0.75  # the share of the streams that take a joint 0.1 rad from i
 def row(name, count):
     progress(f"random streams: {name}")
     faults, held, off_line, moving = Counter(), Counter(), 0.0, 0
-    for seed in range(80_000, 80_000 + count):
+    for seed in range(90_000, 90_000 + count):
         stream = RandomStream(name, seed)
         if found := stream.faults():
             progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")

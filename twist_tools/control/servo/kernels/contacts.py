@@ -24,8 +24,9 @@ from twist_tools.spatial.kernels.vectors import (
 )
 
 MAX_CONTACTS = cython.declare(cython.int, 4)
-SAME_CONTACT = cython.declare(cython.double, 0.003)  # m at most, within which one replaces another
+SAME_CONTACT = cython.declare(cython.double, 0.003)  # m within which two contacts are alike
 SAME_NORMAL = cython.declare(cython.double, 0.9995)  # the cosine between their normals, likewise
+JUMP = cython.declare(cython.double, 4.0)  # times the sliding, past which a contact has jumped
 SLID_APART = cython.declare(cython.double, 0.02)  # m across the normal, at which one is dropped
 STALE = cython.declare(cython.double, 1e-4)  # m nearer than the nearest points, likewise
 
@@ -39,7 +40,11 @@ ManifoldPointer: Any = cython.typedef(cython.pointer(Manifold))
 def update_manifold(
     manifold: ManifoldPointer, T_part: SE3, T_other: SE3, on_part: Vec3, on_other: Vec3
 ) -> cython.void:
-    """Take the nearest points, in the base frame. They go last, and the oldest gives way."""
+    """Take the nearest points, in the base frame. They go last.
+
+    They replace a like contact that has only moved with the sliding. One from which they have
+    jumped, as across a facet, stays. If there is no room, a like one gives way, or else the oldest.
+    """
     offset = mat_apply_transposed(T_other.R, vec_sub(on_part, on_other))
     nearest = vec_norm(offset)
     new = ContactPoint(
@@ -50,24 +55,25 @@ def update_manifold(
     )
     T_other_part = se3_between(T_other, T_part)
     kept: cython.int = 0
+    spare: cython.int = 0
+    is_like: cython.bint
+    is_continued: cython.bint
     for k in range(manifold.count):
         old = manifold.contacts[k]
         offset = vec_sub(se3_apply(T_other_part, old.on_part), old.on_other)
         height = vec_dot(offset, old.normal)
-        if (
-            height > nearest - STALE
-            and vec_norm(vec_add_scaled(offset, -height, old.normal)) < SLID_APART
-            and (
-                vec_norm(vec_sub(old.on_part, new.on_part)) > min(SAME_CONTACT, nearest)
-                or vec_dot(old.normal, new.normal) < SAME_NORMAL
-            )
-        ):
+        slid = vec_norm(vec_add_scaled(offset, -height, old.normal))
+        apart = vec_norm(vec_sub(old.on_part, new.on_part))
+        is_like = apart < SAME_CONTACT and vec_dot(old.normal, new.normal) > SAME_NORMAL
+        is_continued = is_like and apart < STALE + JUMP * slid
+        if height > nearest - STALE and slid < SLID_APART and not is_continued:
             old.distance = max(height, nearest)
             manifold.contacts[kept] = old
+            spare = kept if is_like else spare
             kept += 1
     if kept == MAX_CONTACTS:
         kept -= 1
-        for k in range(kept):
+        for k in range(spare, kept):
             manifold.contacts[k] = manifold.contacts[k + 1]
     manifold.contacts[kept], manifold.count = new, kept + 1
 
