@@ -189,6 +189,7 @@ HARD_STREAMS = {
     "stick and slip in self-motion": ("panda", 61435),
     "a small facet of a close link": ("panda", 70476),
     "the edge between two facets": ("so101", 80538),
+    "a short arm that passes that axis": ("so101", 91456),
     "damping": ("kinova", 10470),
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),

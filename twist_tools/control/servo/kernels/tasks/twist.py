@@ -5,7 +5,7 @@ from cython.cimports.libc.math import fabs
 
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_twist_cost
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
-from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
+from twist_tools.control.servo.kernels.tasks.pose import SHORT_TURN_LENGTH, TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless
@@ -37,6 +37,12 @@ def unit_twist(twist: Vec6) -> Vec6:
     return six_scale(1.0 / max(six_norm(twist), 1e-150), twist)
 
 
+@kernel
+def shift_priority() -> float:
+    """Raises the shift's weight. To lower the turn's instead would let the damping outweigh it."""
+    return TURN_LENGTH / SHORT_TURN_LENGTH
+
+
 @cython.final
 @cython.cclass
 class TwistTask:
@@ -62,7 +68,7 @@ class TwistTask:
     twist: Vec6  # V, unitless and in the base's axes
 
     def __init__(self) -> None:
-        self.turn_weight, self.shift_share = TURN_LENGTH, 1.0
+        self.turn_weight, self.shift_share = TURN_LENGTH, shift_priority()
 
     @kernel
     def take(
@@ -126,7 +132,7 @@ class TwistTask:
     @kernel
     def note_miss(self, miss: Vec6) -> cython.void:
         self.turn_weight = TURN_LENGTH / (vec_norm(miss.angular) + SLOWEST)
-        self.shift_share = 1.0 / (self.weight * vec_norm(miss.linear) + 0.01)
+        self.shift_share = shift_priority() / (self.weight * vec_norm(miss.linear) + 0.01)
 
     @kernel
     def note_step(self, twist: Vec6) -> cython.void:
