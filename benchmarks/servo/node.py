@@ -78,8 +78,9 @@ def row(name, seconds):
             time.sleep(seconds)
             periods = 1e-9 * np.diff(sent.sending_times())
             poses.append(rig.pose())
+        log = rig.server.output
     travels = np.linalg.norm(np.diff(poses, axis=0)[:, :3, 3], axis=1)
-    assert travels.min() > 0.05 * chain.reach.size, f"the tool has moved by only {travels} m"
+    assert travels.min() > 0.05 * chain.reach.size, f"it has moved by only {travels} m:\n{log}"
     assert periods.sum() > 0.95 * seconds, "the stream has ended"
     achieved = 1 / periods.mean()
     return [
