@@ -189,3 +189,13 @@ def test_bad_targets_are_named_and_move_nothing(ready):
         with pytest.raises(InvalidInputError, match=words):
             driver.follow(target, 0.0, **options)
     assert driver.state == "idle"
+
+
+@pytest.mark.parametrize("rate", [100.0, 300.0, 500.0, 1000.0])
+@pytest.mark.parametrize("still", [0.0, 0.5])
+def test_a_stream_moves_off_from_rest_when_a_period_is_shorter_than_a_knot(ready, rate, still):
+    arm = ready("ur5", rate=rate)
+    start = arm.chain.pose(arm.q)
+    arm.follow(start, still)
+    arm.follow(target := spatial.pose([0, 0.05, 0]) @ start, 1.5)
+    assert abs(arm.chain.pose(arm.q) - target).max() < 1e-4

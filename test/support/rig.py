@@ -78,7 +78,6 @@ class Rig:
         replies = []
 
         def is_refused():
-            # Fast DDS drops a reply if the server has not yet discovered the client, so ask anew.
             replies.append(self.send(far))
             self.probe.spin_for(0.05)
             results = [reply.result() for reply in replies if reply.done()]

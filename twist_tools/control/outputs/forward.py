@@ -29,7 +29,9 @@ class ForwardOutput(Output):
         return int(self._sent_knot) + 1
 
     def stream_span(self) -> tuple[int, int] | None:
-        return self.fixed_knot(), int(self.knot) + 1
+        """At rest time stands still, so a period shorter than a knot would never ask for one."""
+        fixed, is_at_rest = self.fixed_knot(), self._sent_knot >= self.setpoint.rest_knot
+        return fixed, max(int(self.knot) + 1, fixed + is_at_rest)
 
     def play_path(self) -> None:
         self.setpoint.advance(self.tracking.speed_scale, int(self.knot) + 1)
