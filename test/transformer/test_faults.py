@@ -2,9 +2,11 @@
 
 import signal
 import sys
+from contextlib import suppress
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.serialization import serialize_message
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
@@ -52,7 +54,8 @@ def test_in_a_flood_every_message_is_published_or_counted(rig, probe):
     rig = rig(["base", "missing"], tf_timeout=0.1, queue_size=100)
     good, bad = (serialize_message(make([v] * 6, "base", ns(1))) for v in (1.0, float("nan")))
     for index in range(20_000):  # as fast as it goes: far more than ten times 500 Hz
-        rig.input.publish(good if index % 10 else bad)
+        with suppress(_rclpy.RCLError):  # the middleware refuses a sender that is too far ahead
+            rig.input.publish(good if index % 10 else bad)
 
     def stop_came():
         rig.input.publish(make([0] * 6, "", ns(2)))
