@@ -1,6 +1,5 @@
 """Goals in a scene: refused if their path collides, and braked if it comes to."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -114,7 +113,8 @@ def test_with_a_planner_the_rest_is_checked_on_a_thread():
         handle.planning.result()
         simulation.run(0.3)
     driver.scene.set_joints({"lift": 1.0})
-    simulation.run(1.0, lambda: handle.outcome or time.sleep(0.01))
+    # Simulated time outruns the clock, so each step waits for the check.
+    simulation.run(1.0, lambda: driver._guard._check and driver._guard._check.result())
     assert handle.outcome.status == Status.COLLISION and simulation.arm.q[0] < 0.9
 
 

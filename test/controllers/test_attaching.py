@@ -110,13 +110,14 @@ def test_another_clients_command_ends_a_motion(plant, serve, probe, command_type
 def test_a_command_to_an_inactive_controller_is_not_taken_up(plant, serve, probe):
     arm, rig = plant("position"), serve()
     other = probe.create_publisher(Float64MultiArray, "/arm/commands", 1)
-    probe.wait_for(lambda: other.get_subscription_count() == 2)
+    sent, home = Recorder(probe, Float64MultiArray, "/arm/commands"), rig.pose()
+    probe.wait_for(lambda: other.get_subscription_count() == 3)
+    probe.wait_for(lambda: rig.move(home).success and sent.take(), "the recorder to be found")
     arm.switch(off=["arm"])
     other.publish(Float64MultiArray(data=np.add(HOME, 0.02)[::-1]))
     rig.wait_for_refusal(Status.NO_CONTROLLER, "inactive")
     arm.switch(on=["arm"])
     rig.wait_until_ready()
-    sent = Recorder(probe, Float64MultiArray, "/arm/commands")
-    probe.spin_for(0.3)
+    sent.take()
     assert rig.move(rig.shifted(0, 0, 0.01)).success
     np.testing.assert_allclose(sent.take()[0].data[::-1], HOME, atol=1e-3)

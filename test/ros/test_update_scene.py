@@ -112,8 +112,9 @@ def test_a_part_is_carried_and_the_other_joints_follow_their_states(gantry, prob
     attach = SceneChange(operation="attach", name="part")
     assert server.update(ball("part", 0.1, [0, 0, 0.9]), attach).success
     assert server.solve(3, 0, 0.19).colliding == ["part", "floor"]
-    state.position[0] = 3.0
-    server.keep_sending("/joint_states", state, lambda: probe.spin_for(0.3) or True)
+    state.position[0], state.position[3] = 3.0, 1.0  # the lift shows when this state has come
+    assert not server.hits(1, 0, 1)
+    server.keep_sending("/joint_states", state, lambda: server.hits(1, 0, 1))
     assert server.update(SceneChange(operation="detach", name="part")).success
     assert not server.hits(3, 0, 0.19)
 

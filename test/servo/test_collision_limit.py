@@ -130,17 +130,23 @@ def test_an_object_that_appears_is_halted_at_and_one_that_goes_lets_go(ready, th
     if threaded:
         arm.driver = Driver(UR5, arm.driver.settings, ThreadPoolExecutor(1), scene=scene)
         arm.run(0.2)
+
+    def step():
+        """Simulated time outruns the clock, so each step waits for the scene's thread."""
+        arm.jog(0.1 * DOWN, 0.01)
+        if layout := arm.driver._guard._next:
+            layout.result()
+
     arm.jog(0.1 * DOWN, 0.2)
     scene.add_box("table", *below_tool(0.1)[1:])
     for k in range(150):  # and the scene changes at every step
         scene.add_sphere(f"ball {k % 3}", 0.01, spatial.pose([2, 0, 1 + k]))
-        arm.jog(0.1 * DOWN, 0.01)
-        while threaded and arm.driver._guard._next and not arm.driver._guard._next.done():
-            pass
+        step()
     assert -height(arm) == pytest.approx(0.095, abs=1e-3)
     scene.remove("table")
-    arm.jog(0.1 * DOWN, 1.0)
-    assert -height(arm) > 0.1
+    for _ in range(100):
+        step()
+    assert -height(arm) > 0.15
 
 
 def test_an_object_that_closes_in_does_not_push_the_arm(ready):

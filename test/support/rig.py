@@ -74,19 +74,18 @@ class Rig:
         self.probe.wait_for(lambda: self.statuses, "a status")
 
     def wait_for_refusal(self, status, words=""):
-        far = spatial.pose([100, 0, 0])
-        replies = []
+        far, messages = spatial.pose([100, 0, 0]), set()
 
         def is_refused():
-            replies.append(self.send(far))
+            reply = self.move(far)
+            messages.add(reply.message)
             self.probe.spin_for(0.05)
-            results = [reply.result() for reply in replies if reply.done()]
-            return any(r.status == status and words in r.message for r in results)
+            return reply.status == status and words in reply.message
 
         try:
             self.probe.wait_for(is_refused, f"{status.name}: {words}")
         except TimeoutError:
-            print("the replies were:", {r.result().message for r in replies if r.done()})
+            print("the replies were:", messages)
             raise
 
     def q(self):
