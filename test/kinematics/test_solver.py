@@ -217,7 +217,10 @@ def test_running_out_of_iterations_does_not_say_out_of_reach():
         (lambda: IKSolver(DEMO, max_iterations=0.5), "max_iterations is 0.5"),
         (lambda: IKSolver(DEMO).solve(np.ones((4, 4))), "goal has the last row"),
         (lambda: IKSolver(DEMO).solve(np.eye(4), [0] * 7), "seed has shape (7,)"),
-        (lambda: IKSolver(DEMO).solve(np.eye(4), [[0] * 6]), "seed is a stack"),
+        (
+            lambda: IKSolver(DEMO).solve(np.eye(4), [[0] * 6]),
+            "seed has shape (1, 6); expected (6,)",
+        ),
         (lambda: IKSolver(DEMO).solve_batch([np.eye(4)] * 2, [[0] * 6] * 3), "the same length"),
         (lambda: IKSolver(DEMO).solve_batch([np.eye(4)] * 700 + [np.ones((4, 4))]), "goals[700]"),
     ],

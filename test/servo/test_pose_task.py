@@ -181,7 +181,7 @@ def test_nothing_holds_back_an_arm_that_is_at_its_target(ready, name):
 def test_bad_targets_are_named_and_move_nothing(ready):
     driver = ready("ur5").driver
     for target, options, words in [
-        (np.eye(3), {}, "T_base_target"),
+        (np.eye(3), {}, r"T_base_target has shape \(3, 3\); expected \(4, 4\)$"),
         (np.array([np.eye(4)] * 2), {}, "T_base_target"),
         (np.eye(4), {"free_axis": "w"}, "free_axis"),
         (np.eye(4), {"position_only": "no"}, "position_only"),

@@ -110,24 +110,31 @@ def all_finite(data: cython.p_double, count: cython.Py_ssize_t) -> cython.bint:
 
 
 @cython.cfunc
-def shape_error(array: cnp.ndarray, name: str, rows: int, columns: int) -> Exception:
+def shape_error(
+    array: cnp.ndarray, name: str, rows: int, columns: int, may_stack: cython.bint
+) -> Exception:
     item = f"{rows}, {columns}" if columns else f"{rows}"
+    stack = f", or (N, {item}) for a stack" if may_stack else ""
     return InvalidInputError(
-        f"{name} has shape {np.shape(array)}; "
-        f"expected ({item}{'' if columns else ','}), or (N, {item}) for a stack"
+        f"{name} has shape {np.shape(array)}; expected ({item}{'' if columns else ','}){stack}"
     )
 
 
 @cython.cfunc
-def as_items(
-    value: object, name: str, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
+@cython.inline
+def checked_items(
+    value: object,
+    name: str,
+    rows: cython.Py_ssize_t,
+    columns: cython.Py_ssize_t,
+    may_stack: cython.bint,
 ) -> Items:
-    """Check that the argument `name` is finite and holds one item or a stack, as in `new_items`."""
     array = as_doubles(value, name)
     shape = cnp.PyArray_DIMS(array)
     first: cython.int = cnp.PyArray_NDIM(array) - (2 if columns else 1)
-    if not 0 <= first <= 1 or shape[first] != rows or (columns and shape[first + 1] != columns):
-        raise shape_error(array, name, rows, columns)
+    fits: cython.bint = first == 0 or (first == 1 and may_stack)
+    if not fits or shape[first] != rows or (columns and shape[first + 1] != columns):
+        raise shape_error(array, name, rows, columns, may_stack)
     size: cython.Py_ssize_t = rows * max(columns, 1)
     items = wrap_items(array, shape[0] if first else SINGLE, size)
     items.name = name
@@ -139,12 +146,17 @@ def as_items(
 
 
 @cython.cfunc
+def as_items(
+    value: object, name: str, rows: cython.Py_ssize_t, columns: cython.Py_ssize_t
+) -> Items:
+    """Check that the argument `name` is finite and holds one item or a stack, as in `new_items`."""
+    return checked_items(value, name, rows, columns, True)
+
+
+@cython.cfunc
 def as_vector(value: object, name: str, length: cython.Py_ssize_t) -> Items:
     """Check that the argument `name` is one finite vector."""
-    vectors = as_items(value, name, length, 0)
-    if vectors.count != SINGLE:
-        raise InvalidInputError(f"{name} is a stack of {vectors.count} vectors; expected one")
-    return vectors
+    return checked_items(value, name, length, 0, False)
 
 
 @cython.cfunc
@@ -209,10 +221,7 @@ def pose_at(poses: Items, index: cython.Py_ssize_t) -> SE3:
 @cython.cfunc
 def as_pose(value: object, name: str) -> SE3:
     """Check that the argument `name` is one pose."""
-    poses = as_items(value, name, 4, 4)
-    if poses.count != SINGLE:
-        raise InvalidInputError(f"{name} is a stack of {poses.count} poses; expected one")
-    return pose_at(poses, 0)
+    return pose_at(checked_items(value, name, 4, 4, False), 0)
 
 
 @cython.cfunc
