@@ -76,7 +76,7 @@ class Driver:
         self._queue, self._gate = GoalQueue(self._note_refused), StreamGate()
         self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
         self._outdated: Execution | None = None  # one that began before the last `adjust`
-        self._servo: Any = None  # of the last stream
+        self._singular_halt: float | None = None  # of the last stream
         self.configure(DriveSettings.or_default(settings))
 
     def configure(self, settings: DriveSettings) -> None:
@@ -456,9 +456,9 @@ class Driver:
         snapshot = self._guard.snapshot(self.chain)
         execution = self._take_over(kind, "a stream", start, now)
         setpoint, measured = execution.output.setpoint, execution.tracking.measured
-        self._servo = Servo(setpoint, measured, snapshot, self._servo)
-        aim(self._servo)
-        execution.take_over(servo=self._servo)
+        servo = Servo(setpoint, measured, snapshot, self._singular_halt)
+        aim(servo)
+        execution.take_over(servo=servo)
         return None
 
     def _take_over(self, mode: Mode, successor: str, start: Start | None, now: float) -> Execution:
@@ -478,13 +478,15 @@ class Driver:
         if not execution or self._mode not in GOALS | STREAMS:
             return
         self._enter(Mode.STOPPING)
-        self.last = outcome
+        self.last, servo = outcome, execution.servo
         if execution.tracker:
             self._ending = (execution.tracker.handle, outcome)
         if outcome is SILENCE:
             execution.slow_down()
         else:
             execution.brake()
+        if servo:
+            self._singular_halt = servo.singular_halt
 
     def _let_go(self, hold: FloatArray | None) -> None:
         assert self.execution

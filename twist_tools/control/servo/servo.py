@@ -98,9 +98,12 @@ class Servo:
     cause: Cause
 
     def __init__(
-        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, last: Any = None
+        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, singular_halt: Any = None
     ) -> None:
-        """The caller keeps the arm's positions up to date in `measured`. `last` went before."""
+        """The caller keeps the arm's positions up to date in `measured`.
+
+        `singular_halt` is that of the stream before, if there was one.
+        """
         self.setpoint, self.measured, self.snapshot = setpoint, measured, snapshot
         self.state.joints, self.state.smoothing = joints_in(setpoint.limits), smoothing_in(setpoint)
         self.optimiser, self.velocity = Optimiser(), np.zeros(len(measured))
@@ -111,10 +114,8 @@ class Servo:
         self.acceleration_limit, self.jerk_limit = AccelerationLimit(), JerkLimit()
         self.tool_speed_limit, self.singularity_limit = ToolSpeedLimit(), SingularityLimit()
         self.retreat_limit = RetreatLimit()
-        if last is not None:
-            self.singularity_limit.halt = cython.cast(
-                Servo, last, typecheck=True
-            ).singularity_limit.halt
+        if singular_halt is not None:
+            self.singularity_limit.halt = singular_halt
         if snapshot is not None:
             self.collision_limit = CollisionLimit(snapshot, setpoint)
 
@@ -154,6 +155,11 @@ class Servo:
             names = self.snapshot.names
             return f"{names[cause.first]!r} near {names[cause.second]!r}"
         return "a singularity" if cause.limit == SINGULARITY else ""
+
+    @property
+    def singular_halt(self) -> float:
+        """The singular value at which it halts. It is lower after a start near a singularity."""
+        return self.singularity_limit.halt
 
     @property
     def has_overrun(self) -> bool:
