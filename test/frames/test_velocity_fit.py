@@ -92,6 +92,14 @@ def test_braking_is_no_jump(braking, most):
     assert jumps <= most
 
 
+def test_a_jump_is_told_once():
+    fit, told = VelocityFit(), []
+    for k in range(100):
+        fit.add(10**7 * k, spatial.pose([0.01 * k, 0.5 * (k >= 50), 0]))
+        told += [k] * fit.jumped
+    assert told == [50]
+
+
 def test_refusals():
     with pytest.raises(InvalidInputError, match="window is 0"):
         VelocityFit(0)

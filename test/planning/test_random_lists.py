@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.collisions import clutter, scene_with
-from support.jobs import limits_passed
+from support.jobs import held_axes, limits_passed
 from support.robots import ARMS
 from twist_tools import Planner, Waypoint, spatial
 from twist_tools.planning import LimitSettings
@@ -54,8 +54,7 @@ def test_a_random_list_is_passed_within_the_limits_or_refused(name, count=15):
             goal = chain.pose(waypoint.joints) if waypoint.pose is None else waypoint.pose
             assert np.linalg.norm((T - goal)[:3, 3]) <= waypoint.blend + 2e-3
         # The last is met whatever its blend, within the default tolerances.
-        last = waypoints[-1]
-        held = [] if last.position_only else ["xyz".index(a) for a in last.free_axis or "xyz"]
+        held = held_axes(waypoints[-1])
         assert np.linalg.norm((T - goal)[:3, 3]) <= 1e-3
         assert (np.linalg.norm((T - goal)[:3, held], axis=0) <= 1e-2).all()
         np.testing.assert_allclose(plan.positions_at(plan.duration), there, atol=1e-9)

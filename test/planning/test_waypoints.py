@@ -26,7 +26,7 @@ def planned(waypoints, q=START, settings=FAST, chain=UR5, scene=SCENE, **options
         np.testing.assert_allclose(end, last.joints, atol=1e-9)
     else:
         T = chain.pose(end) @ (np.eye(4) if last.tool is None else last.tool)
-        held = [] if last.position_only else ["xyz".index(a) for a in last.free_axis or "xyz"]
+        held = jobs.held_axes(last)
         np.testing.assert_allclose(T[:3, 3], last.pose[:3, 3], atol=1e-4)
         np.testing.assert_allclose(T[:3, held], last.pose[:3, held], atol=1e-3)
     return plan

@@ -20,6 +20,11 @@ def down(x, y, z):
     return spatial.pose([x, y, z], rpy=[np.pi, 0, 0])
 
 
+def held_axes(waypoint):
+    """Return the columns of a rotation that a waypoint fixes."""
+    return [] if waypoint.position_only else ["xyz".index(a) for a in waypoint.free_axis or "xyz"]
+
+
 def joints_at(name, T_base_goal):
     return IKSolver(ARMS[name].chain(), 1e-9, 1e-9).solve(T_base_goal, READY[name]).q
 
