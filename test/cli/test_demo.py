@@ -22,6 +22,7 @@ def demo(folder, *arguments, prelude="pass"):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
     )
 
 
@@ -56,12 +57,14 @@ def test_a_wrong_result_fails_it(tmp_path):
     assert process.returncode == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_its_nodes_end_when_it_is_interrupted(tmp_path, number):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_its_nodes_end_when_it_is_interrupted(tmp_path, number, status):
     with demo(tmp_path) as process:
         assert any(line.startswith("3. Driving") for line in process.stdout)
         assert len(survivors(process)) == 5
         process.send_signal(number)
+        output = process.communicate()[0]
+    assert process.returncode == status, output
     deadline = time.monotonic() + 20
     while survivors(process):
         assert time.monotonic() < deadline

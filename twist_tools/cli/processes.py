@@ -65,6 +65,7 @@ class Process:
 
         def prepare() -> None:
             os.setpgid(0, 0)  # so that a signal reaches its children too, as Ctrl-C would
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a script's background jobs ignore it
             prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
 
         with self._log.open("wb") as log:
