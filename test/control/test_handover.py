@@ -148,20 +148,42 @@ def test_a_steady_delay_is_learned(seconds):
     assert motion.outcome.status == Status.STOPPED and largest_step(simulation) < 5e-4
 
 
+def put_clock_ahead(simulation, seconds):
+    """Have the controller's clock be `seconds()` ahead. A trajectory keeps its start."""
+    driver, arm, starts = simulation.driver, simulation.arm, {}
+    observe, state = driver.observe, simulation.controller_state
+    driver.observe = lambda q, now: observe(q, now, stamp=now + seconds())
+    driver.judge.controller.forget_clock()
+
+    def shifted(told):
+        start = starts.setdefault(told.start, told.start + seconds())
+        return told._replace(time=told.time + seconds(), start=start)
+
+    simulation.controller_state = lambda: (told := state()) and shifted(told)
+    simulation.deliver = lambda m: (
+        m and arm.send(replace(m, start=m.start and m.start - seconds()), simulation.now)
+    )
+
+
+@pytest.mark.parametrize("tells", ["time", "nothing"])
+@pytest.mark.parametrize("seconds", [-3.0, -0.2, 0.2, 3.0])
+def test_a_stop_just_after_the_controllers_clock_is_set_makes_no_step(tells, seconds):
+    simulation = controller(tells)
+    put_clock_ahead(simulation, lambda: seconds * (simulation.now > 0.5))
+    motion = simulation.driver.move_to(GOAL, 0.0)
+    simulation.run(0.506)
+    simulation.driver.stop()
+    simulation.run(1.5)
+    assert motion.outcome.message == "stopped on request" and motion.progress < 0.2
+    assert largest_step(simulation) < 2e-3
+
+
 @pytest.mark.parametrize("tells", ["time", "nothing"])
 @pytest.mark.parametrize("ahead", [-0.18, 0.1])
 def test_the_controllers_clock_has_no_effect(tells, ahead):
     simulation = controller(tells)
-    driver, arm = simulation.driver, simulation.arm
-    observe, state = driver.observe, simulation.controller_state
-    driver.observe = lambda q, now: observe(q, now, stamp=now + ahead)
-    driver.judge.controller.forget_clock()
-    simulation.controller_state = lambda: (
-        (s := state()) and s._replace(time=s.time + ahead, start=s.start + ahead)
-    )
-    simulation.deliver = lambda m: (
-        m and arm.send(replace(m, start=m.start and m.start - ahead), simulation.now)
-    )
+    arm = simulation.arm
+    put_clock_ahead(simulation, lambda: ahead)
     simulation.run(0.1)
     jog(simulation, 1.0)
     assert (DEMO.jacobian(arm.q) @ arm.v)[2] == pytest.approx(-0.15, rel=0.02)

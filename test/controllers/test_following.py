@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from sensor_msgs.msg import JointState
 
-from support.controllers import FORWARD_BACKENDS, JOINTS, SLIDER_BACKENDS, Recorder, largest_step
+from support.controllers import (
+    FORWARD_BACKENDS,
+    JOINTS,
+    SLIDER_BACKENDS,
+    STEP,
+    Recorder,
+    largest_step,
+)
 from support.streams import FAST, sine
 from twist_tools import spatial
 from twist_tools.ros.messages.geometry import pose_stamped, stamp_ns
@@ -42,7 +49,7 @@ def test_a_sine_is_followed_without_a_step(plant, serve, slider):
     height, lag = height_and_lag(rig, start, times + arm.recorded_from - began, positions)
     step = largest_step(reference, slider)
     print(f"a sine at {slider}: {1e3 * lag:.0f} ms behind, {height:.4f} m, {step:.5f} rad")
-    assert 0.0 < lag < 0.3 and 0.035 < height < 0.055 and step < 0.005
+    assert 0.0 < lag < 0.3 and 0.035 < height < 0.055 and step < STEP
 
 
 @pytest.mark.parametrize("backend", FORWARD_BACKENDS)

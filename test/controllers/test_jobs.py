@@ -6,7 +6,7 @@ from twist_tools_msgs.msg import Waypoint
 from twist_tools_msgs.srv import MoveThrough
 
 from support import jobs
-from support.controllers import BACKENDS, largest_step, moving_time
+from support.controllers import BACKENDS, STEP, largest_step, moving_time
 from twist_tools.ros.messages.geometry import pose_stamped
 
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
@@ -41,7 +41,7 @@ def test_a_pick_and_place_is_one_smooth_motion(plant, serve):
     tips = rig.chain.pose(reference[1])[:, :3, 3]
     misses = [np.linalg.norm(tips - w.pose[:3, 3], axis=1).min() - w.blend for w in waypoints]
     print(f"moving for {moving_time(reference):.2f} s")
-    assert max(misses) < 1e-3 and moving_time(reference) < 3.2 and largest_step(reference) < 0.005
+    assert max(misses) < 1e-3 and moving_time(reference) < 3.2 and largest_step(reference) < STEP
 
 
 @each_backend

@@ -5,7 +5,7 @@ import pytest
 from twist_tools_msgs.msg import SceneChange
 from twist_tools_msgs.srv import UpdateScene
 
-from support.controllers import BACKENDS, largest_step
+from support.controllers import BACKENDS, STEP, largest_step
 from support.scene_changes import ball
 from twist_tools import Status
 
@@ -32,4 +32,4 @@ def test_a_goal_is_refused_or_braked(plant, serve, probe):
     reply = probe.result(motion)
     assert reply.status == Status.COLLISION and "the scene changed" in reply.message
     assert np.linalg.norm(rig.pose()[:3, 3] - goal[:3, 3]) > 0.1
-    assert largest_step(arm.reference()) < 0.005
+    assert largest_step(arm.reference()) < STEP

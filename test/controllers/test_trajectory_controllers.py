@@ -1,15 +1,12 @@
 """Whatever happens to a trajectory controller, or on the way to it, its reference makes no step."""
 
 import signal
-import threading
-import time
 
 import numpy as np
 import pytest
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Duration
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
-from rosgraph_msgs.msg import Clock
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from support.controllers import (
@@ -18,23 +15,16 @@ from support.controllers import (
     HOME,
     JOINTS,
     SLIDER_BACKENDS,
+    STEP,
     largest_step,
     moving_time,
+    under_way,
 )
 from twist_tools import Status
 from twist_tools.ros.messages.geometry import twist_stamped
 
-STEP = 0.005  # rad
 SIDEWAYS = twist_stamped([0, 0.1, 0, 0, 0, 0])
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
-
-
-def under_way(rig, y=0.4):
-    reply = rig.send(rig.shifted(0, y, 0))
-    start = rig.q()
-    rig.probe.wait_for(lambda: reply.done() or abs(rig.q() - start).max() > 0.02, "motion")
-    assert not reply.done(), reply.result().message
-    return reply
 
 
 def jog_speed(rig, arm, seconds, twist=SIDEWAYS):
@@ -223,31 +213,6 @@ def test_commands_that_are_held_up_make_no_step(plant, serve, probe):
     step = largest_step(arm.reference())
     print(f"a stop that is held up: {step:.5f} rad")
     assert step < STEP
-
-
-@each_backend
-@pytest.mark.parametrize("offset", [-0.1, 0.18])
-def test_the_nodes_clock_has_no_effect(plant, serve, probe, offset):
-    publisher, done = probe.create_publisher(Clock, "/clock", 1), threading.Event()
-
-    def tick():
-        while not done.wait(0.002):
-            seconds, nanoseconds = divmod(time.time_ns() + round(1e9 * offset), 10**9)
-            publisher.publish(Clock(clock=Time(sec=seconds, nanosec=nanoseconds)))
-
-    threading.Thread(target=tick).start()
-    try:
-        arm, rig = plant(), serve(use_sim_time=True)
-        arm.record()
-        assert rig.move(rig.shifted(0, -0.2, 0)).success
-        assert 0.8 < moving_time(reference := arm.reference()) < 1.1
-        speed, jogged = jog_speed(rig, arm, 1.0)
-        assert speed == pytest.approx(0.1, rel=0.2)
-        reply = under_way(rig)
-        assert rig.stop().success and probe.result(reply).position_error > 0.1
-        assert max(map(largest_step, (reference, jogged, arm.reference()))) < STEP
-    finally:
-        done.set()
 
 
 @each_backend

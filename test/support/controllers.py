@@ -19,6 +19,7 @@ from twist_tools.ros.messages.geometry import stamp_ns
 UR5 = ARMS["ur5"]
 JOINTS = list(UR5.chain().joint_names)
 HOME = [0.2, -1.3, 1.6, -1.9, -1.5, 0.3]
+STEP = 0.005  # rad: the most that a reference may step
 SLIDER = "speed_scaling/speed_scaling_factor"
 PLUGINS = {
     "ros2_control": "joint_trajectory_controller/JointTrajectoryController",
@@ -206,6 +207,14 @@ def start_plant(keep, probe, backend, command_type="trajectory", tolerance=0.0):
     if backend == "sim":
         return SimPlant(keep, probe, command_type, tolerance)
     return RealPlant(keep, probe, backend, command_type, tolerance)
+
+
+def under_way(rig, y=0.4):
+    reply = rig.send(rig.shifted(0, y, 0))
+    start = rig.q()
+    rig.probe.wait_for(lambda: reply.done() or abs(rig.q() - start).max() > 0.02, "motion")
+    assert not reply.done(), reply.result().message
+    return reply
 
 
 def largest_step(reference, slider=1.0):

@@ -43,7 +43,7 @@ SILENCE = Outcome(Status.STOPPED, "the stream fell silent")
 
 
 class Driver:
-    """The closed loop. It knows no clock: `now` is in seconds, the same clock for every call.
+    """The closed loop. `now` is in seconds, on a clock that is never set, as `time.monotonic`.
 
     Call `observe` with each joint state, `observe_controller` with each state of a trajectory
     controller that has them, and `step` at `settings.rate`, also while idle. Send what `step`

@@ -9,7 +9,7 @@ from twist_tools.spatial import FloatArray
 
 CLOCK_SAMPLES = 63
 USUAL_DELAY = 0.01  # s at most, until it has been measured
-CLOCK_STEP = 0.05  # s by which a stamp must fall behind the last for the clock to have been set
+CLOCK_STEP = 0.05  # s by which stamps must leap for their clock to have been set
 
 
 class ControllerState(NamedTuple):
@@ -52,6 +52,8 @@ class ControllerFeed:
     def note_stamp(self, stamp: float, now: float) -> None:
         """Take a joint state's stamp, which stands for the clock of a controller that is silent."""
         if not self.state:
+            if stamp - now > max(self._offsets) + CLOCK_STEP:  # no delay explains that
+                self.forget_clock()
             self._note_clock(stamp, now)
 
     def forget_clock(self) -> None:

@@ -19,9 +19,10 @@ from twist_tools.ros.clik_server.controller.link import Link
 from twist_tools.ros.clik_server.controller.selection import POLL_PERIOD, Attachment, Selection
 from twist_tools.ros.clik_server.joint_states import JointStates
 from twist_tools.ros.clik_server.live_scene import LiveScene
+from twist_tools.ros.clik_server.loop_time import LoopTime
 from twist_tools.ros.common.runner import WIND_DOWN_TIMEOUT
 from twist_tools.ros.common.workers import background_worker
-from twist_tools.ros.messages.commands import NodeTime, require_joint_order
+from twist_tools.ros.messages.commands import require_joint_order
 from twist_tools.settings import Settings, setting
 
 SHUTDOWN = Outcome(Status.STOPPED, "the node is shutting down")
@@ -40,7 +41,7 @@ class ClockSettings(Settings):
 
 
 class ControlLoop:
-    """Steps the driver on the steady clock, in ROS time. `listeners` are called after each step."""
+    """Steps the driver on the steady clock, in `time`. `listeners` are called after each step."""
 
     def __init__(
         self,
@@ -59,9 +60,9 @@ class ControlLoop:
         )
         self._live = live
         self.driver.veto = self._veto
-        self.time = NodeTime(node)
+        self.time = LoopTime(node, settings.joint_state_timeout)
         self.listeners: list[Callable[[], None]] = []
-        self.measured_at = 0.0  # the time of the driver's joint states, by their stamp if any
+        self.measured_at = 0.0  # the ROS time of the driver's joint states, by their stamp if any
         self._node, self._selection, self._joint_states = node, selection, joint_states
         self._max_clock_offset = clock_settings.max_clock_offset
         self._observed = -math.inf  # the steady time since which every joint was heard of
@@ -106,7 +107,7 @@ class ControlLoop:
             return Outcome(Status.NO_JOINT_STATE, f"{topic} has not had {', '.join(missing)}")
         received, stamp = times[names[0]]
         age = time.monotonic() - received
-        offset = self.time.seconds(stamp) + age - self.time.now()
+        offset = self.time.ros.seconds(stamp) + age - self.time.ros.now()
         fresh = age <= self.driver.settings.joint_state_timeout
         if stamp and fresh and abs(offset) > self._max_clock_offset:
             return Outcome(
@@ -177,17 +178,20 @@ class ControlLoop:
             return
         age = time.monotonic() - oldest
         if oldest > self._observed and age < driver.settings.joint_state_timeout:
-            self._observed, now, nanoseconds = oldest, self.time.now(), states.times[names[0]][1]
+            self._observed, nanoseconds = oldest, states.times[names[0]][1]
+            stamp = self.time.ros.seconds(nanoseconds) if nanoseconds else None
+            if stamp is not None:
+                self.time.note_stamp(stamp)
+            now = self.time.now()
             is_jump = not 0.0 <= now - driver.now <= TIME_JUMP  # the driver must see it whole
             came = now if is_jump else max(now - max(age, 0.0), driver.now)
-            stamp = self.time.seconds(nanoseconds) if nanoseconds else None
-            self.measured_at = came if stamp is None else stamp
+            self.measured_at = came + self.time.ros_ahead() if stamp is None else stamp
             driver.observe([states.positions[name] for name in names], came, stamp)
 
     def _step(self) -> None:
         driver, now = self.driver, self.now()
-        if now != self._clock_seen[0]:
-            self._clock_seen = (now, time.monotonic())
+        if (ros_now := self.time.ros.now()) != self._clock_seen[0]:
+            self._clock_seen = (ros_now, time.monotonic())
         elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:
             self._send(driver.abandon(STILL_CLOCK), now)
         if self._live.lacking and (fault := self._live.fault):

@@ -40,14 +40,14 @@ class LoopState:
         node.create_timer(1.0 / settings.state_rate, self._publish, clock=steady)
 
     def _header(self, time: float) -> Header:
-        return Header(stamp=self._loop.time.stamp(time), frame_id=self._base_frame)
+        return Header(stamp=self._loop.time.ros.stamp(time), frame_id=self._base_frame)
 
     def _publish(self) -> None:
         driver, now = self._driver, self._loop.now()
         if self._statuses.get_subscription_count():
             self._statuses.publish(
                 LoopStatus(
-                    header=self._header(now),
+                    header=self._header(self._loop.time.ros.now()),
                     state=driver.state.value,
                     held_back_by=driver.held_back_by,
                     tracking_error=driver.execution.tracking.worst if driver.execution else 0.0,

@@ -111,7 +111,8 @@ class Streams:
             self._refusals.add(refusal.status.name, refusal.message)
 
     def _seconds(self, stamp: int) -> float | None:
-        return self._loop.time.seconds(stamp) if stamp else None
+        time = self._loop.time
+        return time.ros.seconds(stamp) - time.ros_ahead() if stamp else None
 
     def _jog(self, message: Twist | TwistStamped) -> Outcome | None:
         frame, stamp = self._settings.command_frame, None

@@ -23,11 +23,11 @@ from twist_tools.kinematics import Status
 from twist_tools.ros.clik_server.controller.action import TrajectoryAction
 from twist_tools.ros.clik_server.controller.overhearing import listener_for
 from twist_tools.ros.clik_server.controller.selection import Attachment
+from twist_tools.ros.clik_server.loop_time import LoopTime
 from twist_tools.ros.common.tally import Tally
 from twist_tools.ros.common.workers import background_worker
 from twist_tools.ros.messages.commands import (
     TOPICS,
-    NodeTime,
     read_controller_state,
     trajectory_message,
     write_command,
@@ -50,7 +50,7 @@ class Link:
         node: Node,
         to: Attachment,
         driver: Driver,
-        time: NodeTime,
+        time: LoopTime,
         now: Callable[[], float],
         step: Callable[[], None],
     ) -> None:
@@ -97,13 +97,13 @@ class Link:
             is_goal = driver.state in GOALS and message.is_from_rest
             by_topic = driver.judge.controller.state and self._publisher.get_subscription_count()
             if (is_goal or action.unanswered or not by_topic) and action.is_offered:
-                build = partial(trajectory_message, message, driver.order.names, self._time)
+                build = partial(trajectory_message, message, driver.order.names, self._time.ros)
                 if is_goal and len(message.times) > INLINE_POINTS:
                     self._building = self._worker.submit(build)
                 else:
                     self._send_goal(action, build())
                 return
-        data = write_command(message, driver.order.names, self._time)
+        data = write_command(message, driver.order.names, self._time.ros)
         self._publisher.handle.publish_raw(data)
         if self._listener:
             self._listener.sent.append(data)
@@ -171,7 +171,7 @@ class Link:
         if not self.is_used:
             return
         try:
-            state = read_controller_state(data, self._driver.order.names, self._time)
+            state = read_controller_state(data, self._driver.order.names, self._time.ros)
         except InvalidInputError as error:
             self._faults.add("ignored", error)
             return

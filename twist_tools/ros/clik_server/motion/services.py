@@ -190,7 +190,7 @@ class MotionServices:
                     self._start(job, self._driver.move_through, options, job.reading)
             elif job.motion.outcome:
                 job.writing = self._worker.submit(
-                    fill_reply, job.reply, job.motion, self._loop.time
+                    fill_reply, job.reply, job.motion, self._loop.time.ros
                 )
             elif job.handle and gives_feedback and (q := self._driver.judge.positions) is not None:
                 self._next_feedback = now + FEEDBACK_PERIOD

@@ -64,7 +64,7 @@ class MoveItServer:
         self._objects = live.scene and Objects(group, live.scene)
         object_id = self._objects.id_of if self._objects else str
         queries = Queries(group, ik_settings, lambda: node.get_clock().now().to_msg(), object_id)
-        paths = CartesianPaths(group, loop.driver, loop.time, show, lambda: self._is_closing)
+        paths = CartesianPaths(group, loop.driver, loop.time.ros, show, lambda: self._is_closing)
         quick, slow, self._editor = (background_worker() for _ in range(3))
         for kind, name, worker, handler in (
             (GetPositionIK, "compute_ik", quick, queries.compute_ik),
