@@ -4,6 +4,8 @@ import os
 import platform
 import sys
 
+NEWEST_PYTHON = (3, 14)  # that rclpy and coal have wheels for, as in .python-version
+
 # Kilted, from the community wheels.
 ROS_MESSAGES = [
     f"ros-{name}~=5.5.1"
@@ -46,6 +48,12 @@ def ros_from_wheels() -> bool:
 def build_requirements() -> list[str]:
     needed = ["setuptools>=64", "wheel", "Cython>=3.0", "numpy"]
     if ros_from_wheels():
+        if sys.version_info[:2] > NEWEST_PYTHON:
+            newest = "{}.{}".format(*NEWEST_PYTHON)
+            sys.exit(
+                f"twist_tools: rclpy and coal have no wheels past Python {newest}: "
+                f"make the venv with python{newest}"
+            )
         return needed + ROS_GENERATORS + ROS_MESSAGES
     if ros_is_sourced():
         # The generators' own imports, which pip's build environment hides.

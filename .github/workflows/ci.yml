@@ -12,9 +12,12 @@ jobs:
   wheels:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
+      - uses: actions/setup-python@v7
+        with:
+          python-version-file: .python-version
       - run: .ci/run
 
   colcon:
@@ -31,7 +34,7 @@ jobs:
       PIP_BREAK_SYSTEM_PACKAGES: "1"
       TWIST_TOOLS_NO_SKIPS: "1"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: src/twist_tools
       - name: Install dependencies

@@ -44,6 +44,19 @@ def test_uncompiled_kernels_refuse_to_run():
         import_module("twist_tools.spatial.kernels.vectors")
 
 
+def test_a_python_without_wheels_is_refused_unless_ros_is_sourced(monkeypatch):
+    requirements = runpy.run_path(str(ROOT / "building/requirements.py"))["build_requirements"]
+    monkeypatch.delenv("ROS_DISTRO", raising=False)
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    monkeypatch.setattr(sys, "version_info", (3, 14, 8))
+    assert "cmake" in requirements()
+    monkeypatch.setattr(sys, "version_info", (3, 15, 0))
+    with pytest.raises(SystemExit, match=r"make the venv with python3\.14"):
+        requirements()
+    monkeypatch.setenv("ROS_DISTRO", "rolling")
+    assert "lark" in requirements()
+
+
 def test_no_two_kernels_share_a_name():
     names = Counter()
     for path in ROOT.glob("twist_tools/**/kernels/*.py"):
