@@ -21,7 +21,7 @@ def plot_motion(simulation: Simulation, motion: GoalHandle, plan: Plan, file: st
 
     chain, goal = simulation.driver.chain, motion.goal
     if not plan.success:
-        q, x, label = plan.path, np.arange(len(plan.path)), "point of the path"
+        q, x, label = plan.path, np.arange(len(plan.path), dtype=float), "point of the path"
     else:
         q = np.array([sample.q[: chain.dof] for sample in simulation.samples])
         x, label = np.array([sample.time for sample in simulation.samples]), "time (s)"

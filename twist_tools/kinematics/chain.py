@@ -179,6 +179,7 @@ def _middle(lower: float, upper: float) -> float:
 
 def draw_within(lower: ArrayLike, upper: ArrayLike, count: int, seed: int) -> FloatArray:
     """Return `count` rows of numbers between limits. An infinite limit counts as ±π."""
+    lower, upper = np.asarray(lower), np.asarray(upper)
     low = np.where(np.isfinite(lower), lower, np.minimum(-np.pi, upper))
     high = np.where(np.isfinite(upper), upper, np.maximum(np.pi, lower))
     return np.random.default_rng(seed).uniform(low, high, (count, len(low)))

@@ -1,6 +1,6 @@
 """The page's controls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class Panel:
         def shift(xyz: ArrayLike) -> None:
             action(spatial.pose(xyz, quat_xyzw=spatial.quat_xyzw(pose())))
 
-        def turn(rpy: ArrayLike) -> None:
+        def turn(rpy: Sequence[float]) -> None:
             action(spatial.pose(pose()[:3, 3], rpy=np.radians(rpy)))
 
         return (

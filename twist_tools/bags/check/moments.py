@@ -50,9 +50,9 @@ class Moments:
 
     def add(self, measured: Series, expected: Series) -> None:
         """Add a piece of the recording. `expected` has a body and a world twist in each row."""
-        start = max(measured.times.min(), expected.times.min())
+        earliest = np.median(measured.times) - STEP * MAX_STEPS / 2
+        start = max(measured.times.min(), expected.times.min(), earliest)
         end = min(measured.times.max(), expected.times.max())
-        start = max(start, float(np.median(measured.times)) - STEP * MAX_STEPS / 2)
         steps = min(int((end - start) / STEP), MAX_STEPS)
         if steps < len(OFFSETS) + SMOOTHING:
             return
