@@ -5,7 +5,6 @@ import shutil
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
 from pathlib import Path
 
 from setuptools import Extension
@@ -33,9 +32,9 @@ def missing_tool() -> str | None:
             return f"the compiler {compiler} is missing: sudo apt install build-essential"
     if not Path(sysconfig.get_path("include"), "Python.h").exists():
         return "Python's headers are missing: sudo apt install python3-dev"
-    try:
-        version = metadata.version("Cython")
-    except metadata.PackageNotFoundError:
+    try:  # importlib.metadata will not do: in an sdist, pip has it answer any name with ours
+        from Cython import __version__ as version
+    except ImportError:
         version = "none"
     if version == "none" or version.startswith("0."):
         return f"Cython 3 is needed (found: {version}): python3 -m pip install 'Cython>=3'"

@@ -139,8 +139,7 @@ def test_every_reply_has_the_librarys_statuses():
     ],
 )
 def test_a_missing_build_tool_gets_one_line(tmp_path, sabotage, cure):
-    (tmp_path / "Cython-0.29.28.dist-info").mkdir()
-    (tmp_path / "Cython-0.29.28.dist-info/METADATA").write_text("Name: Cython\nVersion: 0.29.28\n")
+    (tmp_path / "Cython.py").write_text("__version__ = '0.29.28'")
     script = (
         f"import os, runpy, setuptools, sys, sysconfig; sys.path.remove(''); {sabotage}; "
         f"runpy.run_path({str(ROOT / 'setup.py')!r})"
@@ -155,3 +154,14 @@ def test_a_missing_build_tool_gets_one_line(tmp_path, sabotage, cure):
     assert run.returncode == 1
     (line,) = run.stderr.splitlines()
     assert cure in line
+
+
+def test_the_build_goes_by_the_cython_that_it_imports(tmp_path):
+    """While pip builds an sdist, importlib.metadata answers every name with this package's."""
+    (tmp_path / "Cython-0.1.0.dist-info").mkdir()
+    (tmp_path / "Cython-0.1.0.dist-info/METADATA").write_text("Name: Cython\nVersion: 0.1.0\n")
+    script = (
+        f"import sys; sys.path[:0] = {[str(tmp_path), str(ROOT)]}; "
+        "from building.command import missing_tool; print(missing_tool())"
+    )
+    assert subprocess.check_output([sys.executable, "-B", "-c", script], text=True) == "None\n"
