@@ -14,10 +14,14 @@ from building.requirements import ros_from_wheels, ros_is_sourced
 STAND_INS = ["tf2_msgs", "control_msgs", "controller_manager_msgs"]
 
 # Type support is opened by its bare file name, which finds a library that is already loaded.
+# Those names carry no ABI tag, so another Python would load the libraries too, and crash.
 PRELOAD = """\
 import ctypes
 import pathlib
+import sys
 
+if sys.implementation.cache_tag != "{tag}":
+    raise ImportError(__name__ + " was built for {tag}: run `make build` or `colcon build` again")
 for _library in sorted(pathlib.Path(__file__).parent.glob("lib*.so")):
     ctypes.CDLL(str(_library))
 """
@@ -101,7 +105,7 @@ def copy_python_package(prefix: Path, destination: Path) -> None:
     shutil.copytree(generated, destination, ignore=shutil.ignore_patterns("*.c", "__pycache__"))
     for library in (prefix / "lib").glob("lib*.so"):
         shutil.copy2(library, destination)
-    (destination / "__init__.py").write_text(PRELOAD)
+    (destination / "__init__.py").write_text(PRELOAD.format(tag=sys.implementation.cache_tag))
 
 
 def data_files(prefix: Path) -> list[tuple[str, list[str]]]:

@@ -130,6 +130,15 @@ def test_every_reply_has_the_librarys_statuses():
         assert [getattr(reply, status.name) for status in Status] == list(Status)
 
 
+def test_messages_that_were_built_for_another_python_are_refused(monkeypatch):
+    import twist_tools_msgs
+
+    built_for = sys.implementation.cache_tag
+    monkeypatch.setattr(sys.implementation, "cache_tag", "cpython-39")
+    with pytest.raises(ImportError, match=f"built for {built_for}: run `make build`"):
+        runpy.run_path(twist_tools_msgs.__file__)
+
+
 @pytest.mark.parametrize(
     ("sabotage", "cure"),
     [
