@@ -32,11 +32,11 @@ with tempfile.TemporaryDirectory() as folder:
         serving(arm.urdf, *options, "--start", *start.q) as (_, url),
         opened(url + CAMERA, 1200, 700, smooth=True) as tab,
     ):
-        tab.type("xyz (m)", [0.5, 0.34, 0.14])
+        tab.type("xyz (m)", "0.5, 0.34, 0.14")
         tab.press("Plan and play")
         duration = float(tab.wait_for("Planned").split()[-2])
         until(lambda: tab.numbers("Time (s)")[-1] > duration - 0.02, "the motion's end")
-        field = tab.fields("Time (s)").last
+        field = tab.field("Time (s)")
         field.fill(f"{0.45 * duration:.2f}")
         field.blur()
         tab.page.mouse.move(0, 0)

@@ -16,7 +16,7 @@ from twist_tools.cli.processes import Process
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = ["--disable-gpu", "--disable-quic", "--enable-unsafe-swiftshader"]
-PANEL_WIDTH = 400
+THROTTLE = 50  # ms, in which viser's controls together send only their last change
 
 
 def until(condition, what, timeout=60):
@@ -56,32 +56,40 @@ class Tab:
 
     def press(self, label):
         self.page.get_by_role("button", name=label, exact=True).click()
+        self._let_send()
 
     def choose(self, label, option):
         self.page.get_by_label(label, exact=True).first.click()
         self.page.get_by_role("option", name=option, exact=True).click()
 
-    def fields(self, label, index=0):
+    def field(self, label, index=0):
         row = self.page.get_by_text(label, exact=True).nth(index)
-        return row.locator("xpath=ancestor::div[.//input][1]//input")
+        return row.locator("xpath=ancestor::div[.//input][1]//input").last
 
     def numbers(self, label, index=0):
-        return [float(field.input_value()) for field in self.fields(label, index).all()]
+        return [float(word) for word in self.field(label, index).input_value().split(",")]
 
-    def type(self, label, values, index=0):
-        for field, value in zip(self.fields(label, index).all(), values, strict=True):
-            field.fill(str(value))
+    def type(self, label, text, index=0, delay=0):
+        """Type over a field's text, with `delay` ms for each key."""
+        field = self.field(label, index)
+        field.select_text()
+        field.press_sequentially(text, delay=delay)
+        self._let_send()
 
     def pixels(self, test):
         """Return the mask of the 3D view's pixels whose red, green and blue pass a test."""
-        image = np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), int)
-        return test(*np.moveaxis(image[:, :-PANEL_WIDTH], -1, 0))
+        shot = self.page.screenshot(clip=self.canvas())
+        image = np.asarray(Image.open(io.BytesIO(shot)).convert("RGB"), int)
+        return test(*np.moveaxis(image, -1, 0))
 
-    def drag_green_handle(self, by):
+    def canvas(self):
+        return self.page.locator("canvas").first.bounding_box()
+
+    def drag_green_handle(self, by, left_of=None):
         """Drag the leftmost green arrowhead or square by some pixels."""
 
         def solid():
-            green = self.pixels(lambda r, g, b: (g > r + 70) & (g > b + 25))
+            green = self.pixels(lambda r, g, b: (g > r + 70) & (g > b + 25))[:, :left_of]
             return np.argwhere(ndimage.binary_erosion(green, np.ones((5, 5)))).tolist()
 
         y, x = min(until(solid, "the handles"), key=lambda p: p[1])
@@ -89,6 +97,10 @@ class Tab:
         self.page.mouse.down()
         self.page.mouse.move(x + by[0], y + by[1], steps=3)
         self.page.mouse.up()
+
+    def _let_send(self):
+        """Wait on the page's own clock, which a busy machine holds up as it does the throttle."""
+        self.page.evaluate("ms => new Promise(done => setTimeout(done, ms))", THROTTLE)
 
 
 @contextmanager

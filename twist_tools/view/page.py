@@ -17,12 +17,17 @@ from twist_tools.view.stage import Stage
 
 HOST = "127.0.0.1"
 FRAME_TIME = 1 / 30  # s between the frames of a motion
+PANEL_WIDTH = 384  # pixels
 
 
 class Request(NamedTuple):
     action: Callable[..., None]
     arguments: tuple[Any, ...]
     is_drag: bool
+
+    def is_replaced_by(self, following: "Request | None") -> bool:
+        """Of the values that a control sends in a row, only the last counts. Every press does."""
+        return bool(self.arguments and following and following.action == self.action)
 
 
 class LoopbackServer(viser.ViserServer):
@@ -41,8 +46,9 @@ class Page:
         with redirect_stdout(io.StringIO()):  # viser's banner
             self._server = server = LoopbackServer(HOST, port, session.chain.robot.name, False)
         self.url = f"http://{HOST}:{server.get_port()}"
-        server.gui.configure_theme(control_width="large", show_logo=False, show_share_button=False)
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
         server.gui.main_panel.dock_right()
+        server.gui.main_panel.set_width(PANEL_WIDTH)  # the theme's width may come after the docking
         self._stage = Stage(server, session, model, self._post)
         self._panel = Panel(server.gui, session, self._post, self._plan)
         self._draw(is_drag=False)
@@ -59,7 +65,7 @@ class Page:
                 requests.append(self._requests.get())
             self._began, self._error = None, ""
             for request, following in zip(requests, [*requests[1:], None], strict=True):
-                if not (request.is_drag and following and following.action == request.action):
+                if not request.is_replaced_by(following):
                     self._act(request)
             self._draw(requests[-1].is_drag and not self._error)
 

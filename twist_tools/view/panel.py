@@ -1,21 +1,20 @@
 """The page's controls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import viser
-from numpy.typing import ArrayLike
 
 from twist_tools import spatial
 from twist_tools.spatial import FloatArray
 from twist_tools.view import notes
+from twist_tools.view.fields import Field, VectorField, on_edit
 from twist_tools.view.session import HOLDS, Session
 from twist_tools.view.stage import Post
 
 PATHS = {"any clear way": "free", "straight line": "line"}
 NOTHING = "(none)"
-ORIGIN = (0.0, 0.0, 0.0)
 
 
 class Panel:
@@ -35,16 +34,6 @@ class Panel:
                 self._add_scene_controls()
         else:
             self._error = gui.add_html("")
-
-    def _on(self, control: Any, action: Callable[[Any], None]) -> Any:
-        """Post a control's value when a user changes it."""
-
-        @control.on_update
-        async def _(event: Any) -> None:
-            if event.client:
-                self._post(action, control.value)
-
-        return control
 
     def _buttons(self, label: str, actions: dict[str, Callable[[], None]]) -> Any:
         group = self._gui.add_button_group(label, list(actions))
@@ -66,18 +55,18 @@ class Panel:
 
     def _pose_fields(
         self, pose: Callable[[], FloatArray], action: Callable[[FloatArray], None]
-    ) -> tuple[Any, Any]:
+    ) -> tuple[Field, Field]:
         """Add fields for a position and for angles. A change of one leaves the other exact."""
 
-        def shift(xyz: ArrayLike) -> None:
+        def shift(xyz: FloatArray) -> None:
             action(spatial.pose(xyz, quat_xyzw=spatial.quat_xyzw(pose())))
 
-        def turn(rpy: Sequence[float]) -> None:
+        def turn(rpy: FloatArray) -> None:
             action(spatial.pose(pose()[:3, 3], rpy=np.radians(rpy)))
 
         return (
-            self._on(self._gui.add_vector3("xyz (m)", ORIGIN, step=0.001), shift),
-            self._on(self._gui.add_vector3("rpy (°)", ORIGIN, step=0.1), turn),
+            VectorField(self._gui, "xyz (m)", 3, self._post, shift),
+            VectorField(self._gui, "rpy (°)", 1, self._post, turn),
         )
 
     def _add_goal_controls(self) -> None:
@@ -86,9 +75,8 @@ class Panel:
         steps = {"Previous": lambda: session.step(-1), "Next": lambda: session.step(1)}
         self._buttons("Solution", steps)
         self._goal_fields = self._pose_fields(lambda: session.goal, session.set_goal)
-        self._on(
-            gui.add_dropdown("Match", list(HOLDS), initial_value=session.hold), session.set_hold
-        )
+        hold = gui.add_dropdown("Match", list(HOLDS), initial_value=session.hold)
+        on_edit(hold, self._post, session.set_hold)
 
     def _add_motion_controls(self, plan: Callable[[str], None]) -> None:
         gui, session = self._gui, self._session
@@ -96,17 +84,17 @@ class Panel:
         self._buttons("Start", {"Set here": session.start_here, "Go back": session.return_to_start})
         self._button("Plan and play", lambda: plan(PATHS[path.value]), icon=viser.Icon.PLAYER_PLAY)
         self._plan_note = gui.add_html("")
-        self._time = self._on(gui.add_slider("Time (s)", 0.0, 1.0, 0.01, 0.0), session.seek)
+        self._slider = gui.add_slider("Time (s)", 0.0, 1.0, 0.01, 0.0)
+        self._time = Field(self._slider, 2, self._post, session.seek)
 
     def _add_scene_controls(self) -> None:
         gui, session = self._gui, self._session
         self._buttons("Objects", {"Add a box": session.add_box, "Remove": session.remove_selected})
         self._names: dict[str, str | None] = {NOTHING: None}
         self._choice: Any = gui.add_dropdown("Selected", [NOTHING])
-        self._on(self._choice, lambda label: session.select(self._names.get(label)))
+        on_edit(self._choice, self._post, lambda label: session.select(self._names.get(label)))
         self._object_fields = self._pose_fields(self._selected_pose, session.move_selected)
-        self._sides = gui.add_vector3("Size (m)", ORIGIN, min=ORIGIN, step=0.001)
-        self._on(self._sides, session.resize_selected)
+        self._sides = VectorField(gui, "Size (m)", 3, self._post, session.resize_selected)
         self._button("Save the scene", self._save, icon=viser.Icon.DEVICE_FLOPPY, color="gray")
         self._error = gui.add_html("")
         self._save_note = gui.add_html("")
@@ -133,11 +121,11 @@ class Panel:
         self._goal_note.content = notes.goal_note(session, contacts)
         self._plan_note.content = notes.plan_note(session)
         _show_pose(self._goal_fields, session.goal)
-        self._time.disabled = not (plan and plan.success)
-        self._time.max = (
+        self._slider.disabled = not (plan and plan.success)
+        self._slider.max = (
             float(np.ceil(100 * plan.duration) / 100) if plan and plan.duration else 1.0
         )
-        _show(self._time, session.time if plan else 0.0, 2)
+        self._time.show(session.time if plan else 0.0)
         if session.editor:
             self._draw_scene_controls()
 
@@ -151,11 +139,11 @@ class Panel:
         self._choice.value = labels[selected] if selected else NOTHING
         shape = editor.objects[selected] if selected else None
         for field in self._object_fields:
-            field.visible = bool(shape)
-        self._sides.visible = bool(shape and shape.kind == "box")
+            field.control.visible = bool(shape)
+        self._sides.control.visible = bool(shape and shape.kind == "box")
         _show_pose(self._object_fields, self._selected_pose())
         if shape and shape.kind == "box":
-            _show(self._sides, shape.dimensions, 3)
+            self._sides.show(shape.dimensions)
         if editor.is_saved and self._saved:
             self._save_note.content = notes.note(notes.GOOD, "", [self._saved])
         else:
@@ -164,16 +152,11 @@ class Panel:
             self._save_note.content = notes.note(notes.PLAIN, title, [where])
 
 
-def _show_pose(fields: tuple[Any, Any], T: FloatArray) -> None:
+def _show_pose(fields: tuple[Field, Field], T: FloatArray) -> None:
+    """Angles that were typed stay, though others may give the same rotation."""
     position, angles = fields
-    _show(position, T[:3, 3], 3)
-    typed = spatial.pose(T[:3, 3], rpy=np.radians(np.nan_to_num(angles.value)))
-    if not np.allclose(typed, T, atol=1e-3):  # other angles may give the same rotation
-        _show(angles, np.degrees(spatial.euler_angles(T)), 1)
-
-
-def _show(field: Any, value: Any, decimals: int) -> None:
-    """Write a value to a field, unless that would only round what is being typed there."""
-    if not np.allclose(field.value, value, rtol=0, atol=0.5 * 10.0**-decimals):
-        rounded = (np.round(value, decimals) + 0.0).tolist()
-        field.value = tuple(rounded) if np.ndim(value) else rounded
+    position.show(T[:3, 3])
+    rpy = angles.numbers
+    if rpy is None or not np.allclose(spatial.pose(T[:3, 3], rpy=np.radians(rpy)), T, atol=1e-3):
+        rpy = np.degrees(spatial.euler_angles(T))
+    angles.show(rpy)
