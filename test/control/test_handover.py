@@ -192,6 +192,42 @@ def test_the_controllers_clock_has_no_effect(tells, ahead):
     assert tells == "nothing" or not limits_passed(simulation)
 
 
+def test_a_node_whose_time_stood_still_does_not_misjudge_the_controllers_clock():
+    """So it is until a simulator's /clock has been discovered."""
+    simulation = controller()
+    driver, arm = simulation.driver, simulation.arm
+    for _ in range(200):
+        simulation.now += 0.002
+        arm.step(simulation.now)
+        driver.observe(arm.measure(), 0.0)
+        driver.observe_controller(arm.controller_state(), 0.0)
+    simulation.step()
+    assert driver.judge.controller.clock(simulation.now) == pytest.approx(simulation.now, abs=0.003)
+    jog(simulation, 0.6)
+    assert (DEMO.jacobian(arm.q) @ arm.v)[2] == pytest.approx(-0.15, rel=0.02)
+
+
+@pytest.mark.parametrize("tells", ["time", "reference", "nothing"])
+@pytest.mark.parametrize("first", ["node", "controller"])
+def test_the_stop_for_a_looping_clock_is_played_at_once_whoever_sees_that_first(tells, first):
+    simulation = controller(tells)
+    driver, arm = simulation.driver, simulation.arm
+    motion = driver.move_to(GOAL, 0.0)
+    simulation.run(0.5)
+    before, simulation.now = simulation.now, -100.0
+    if first == "controller":
+        arm.step(simulation.now)
+    if state := simulation.controller_state():
+        driver.observe_controller(state, before if first == "controller" else simulation.now)
+    stop = driver.step(simulation.now)
+    arm.step(simulation.now)
+    simulation.deliver(stop)
+    simulation.run(0.5)
+    assert stop.start is None and arm.controller.is_finished
+    assert "time jumped" in motion.outcome.message and motion.progress < 0.2
+    assert largest_step(simulation) < 2e-3
+
+
 def test_another_client_that_takes_the_controller_is_left_alone():
     simulation = controller()
     motion = simulation.driver.move_to(GOAL, 0.0)

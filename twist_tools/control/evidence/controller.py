@@ -34,7 +34,7 @@ class ControllerFeed:
         self.received = self.moved = -math.inf
         self.claimed = False
         self._offsets: deque[float] = deque([0.0], CLOCK_SAMPLES)
-        self._last_stamp = math.inf
+        self._last_stamp = self._last_now = math.inf
         self._cycles: deque[float] = deque(maxlen=9)
         self._delays: deque[float] = deque(maxlen=5)
 
@@ -82,7 +82,9 @@ class ControllerFeed:
         self._delays.append(max(0.0, seconds))
 
     def _note_clock(self, stamp: float, now: float) -> None:
+        """While `now` stands still, as until /clock is heard, later stamps tell nothing."""
         if stamp < self._last_stamp - CLOCK_STEP:
             self._offsets.clear()
-        self._last_stamp = stamp
-        self._offsets.append(stamp - now)
+        if now != self._last_now or not self._offsets:
+            self._offsets.append(stamp - now)
+        self._last_stamp, self._last_now = stamp, now

@@ -5,6 +5,7 @@ A change to a motion under way is a trajectory that repeats the one in force up 
 controller has yet to reach. It is timed to arrive just where the reference then is. Under a speed
 scaling s, one that is late by Δt is ahead by (1 − s) Δt if it has a stamp, as the controller counts
 its age unscaled, and behind by s Δt if it has none. The lesser is taken.
+The stop for a clock that has started over has none, as the controller may be in either epoch.
 
 The controller's state shows which trajectory is in force. A stream sends its next window only once
 the last is. If a change is overdue, the setpoint is put back to what is in force, and sent again.
@@ -63,7 +64,8 @@ class TrajectoryOutput(Output):
         self._fix: ControllerState | None = None  # the last state that `_in_force` explains
         self._fix_knot, self._fixes = 0.0, 2  # its knot, and how many states have shown it
         self._passed = self._waited = 0.0  # trajectory time and clock time, both fading
-        self._now = self._clock = self._sent_at = 0.0
+        self._now, self._clock, self._sent_at = -math.inf, 0.0, 0.0
+        self._has_started_over = False
         self._waiting_since = math.inf
         self._intervals = deque([self._period], 5)  # between a stream's windows
         self._margin = GRACE  # s from the next message's arrival to where it changes anything
@@ -119,6 +121,7 @@ class TrajectoryOutput(Output):
             self.setpoint.restore(handover.setpoint)
 
     def advance(self, now: float, dt: float) -> None:
+        self._has_started_over |= now < self._now
         self._now, self._clock = now, self._feed.clock(now)
         if self._fix:
             self.knot, dt = self._fix_knot, max(0.0, self._clock - self._fix.time)
@@ -217,7 +220,7 @@ class TrajectoryOutput(Output):
         arrival = self.knot + self.scaling * delay / KNOT_INTERVAL
         first = int(arrival - (delay + (GRACE if self._fix else HISTORY)) / KNOT_INTERVAL)
         setpoint.forget(int(self.knot - 2 * MAX_LOOKAHEAD / KNOT_INTERVAL))
-        if self.scaling < 0.5:
+        if self.scaling < 0.5 or self._has_started_over:
             return self._hand_over(min(first, int(arrival) - 1), arrival, None)
         return self._hand_over(
             first, first, self._clock + delay - (arrival - first) * KNOT_INTERVAL
