@@ -1,12 +1,14 @@
 """A field's text, when the page is redrawn while a user types."""
 
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 
 from twist_tools import InvalidInputError
 
-fields = pytest.importorskip("twist_tools.view.fields", reason="needs the extra `view`")
+pytest.importorskip("viser", reason="needs the extra `view`")
+fields = import_module("twist_tools.view.fields")
 
 
 class Typist:

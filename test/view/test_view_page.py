@@ -4,6 +4,7 @@ import math
 import re
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,7 +16,7 @@ from twist_tools import DEMO_URDF
 from twist_tools.cli.main import main
 
 pytest.importorskip("viser", reason="needs the extra `view`")
-PANEL_WIDTH = pytest.importorskip("twist_tools.view.page").PANEL_WIDTH
+PANEL_WIDTH = import_module("twist_tools.view.page").PANEL_WIDTH
 browser = pytest.importorskip("support.browser", reason="needs Playwright")
 CHROMIUM, opened, serving, until = browser.CHROMIUM, browser.opened, browser.serving, browser.until
 
