@@ -8,7 +8,7 @@ import pytest
 from support import streams
 from support.collisions import CoalScene, scene_with
 from support.driving import COMMAND_TYPES, commands, limits_passed, simulate
-from support.random_streams import KINDS, RandomStream, chatters
+from support.random_streams import KINDS, LIMITS, RandomStream, chatters, cluttered
 from support.robots import ARMS
 from support.streams import FAST, READY, IdealArm
 from twist_tools import Scene, spatial
@@ -200,6 +200,12 @@ HARD_STREAMS = {
     "a short arm's line": ("so101", 10522),
     "a short arm's retreat": ("so101", 20878),
     "a short arm's halt": ("so101", 11215),
+    "braking that begins at full acceleration": ("ur5", 200542),
+    "two singular values that meet": ("ur5", 201162),
+    "speeding up beside a joint's limit": ("so101", 202359),
+    "a jog along facets": ("panda", 201751),
+    "a pose along facets": ("so101", 400290),
+    "self-motion past a singularity": ("xarm7", 300868),
 }
 
 
@@ -208,3 +214,26 @@ def test_a_hard_stream_has_no_fault(name, seed):
     stream = RandomStream(name, seed)
     assert stream.faults() == []
     assert stream.travel() > 0.01, "it has not moved"
+
+
+@pytest.mark.parametrize("name", ["ur5", "so101", "xarm7"])
+def test_random_streams_from_singular_starts_have_no_fault(name):
+    streams = [RandomStream(name, seed, is_singular=True) for seed in range(5000, 5006)]
+    assert [stream.faults() for stream in streams] == [[]] * 6
+    assert sum(stream.travel() > 0.1 for stream in streams) >= 3
+
+
+def test_it_backs_out_of_where_it_has_grazed_a_body():
+    stream = RandomStream("so101", 1_000_075, is_singular=True)
+    assert " near " in stream.held_back_by and stream.backs_out and stream.travel() > 0.1
+
+
+def test_a_slow_arm_does_not_search_the_way_that_it_would_go_at_full_speed():
+    scene = cluttered("so101")[0]
+    start, end = RandomStream("so101", 200061).out[[0, -1]]
+    arm = IdealArm(scene.chain, start, scene, **LIMITS["fast, with weak brakes"])
+    arm.follow(scene.chain.pose(end), 0.01)
+    steps = arm.driver.execution.servo.optimiser.record = []
+    arm.follow(scene.chain.pose(end), 0.15)
+    assert abs(arm.q - start).max() > 0.01
+    assert max(step.limits.count("collision") for step in steps) < 5

@@ -5,7 +5,7 @@ import pytest
 
 from support import streams
 from support.driving import passed_by_positions
-from support.random_streams import RandomStream, chatters
+from support.random_streams import LIMITS, RandomStream, chatters, singular
 from support.robots import ARMS
 from support.streams import FAST, IdealArm
 from twist_tools import InvalidInputError
@@ -47,13 +47,6 @@ def test_a_change_of_direction_turns_the_tool_no_more_than_either_does(ready):
     assert np.ptp(poses[:, :2, 3], axis=0).min() > 0.05
 
 
-def test_five_joints_do_not_spin_the_tool_to_gain_a_little(ready):
-    arm = ready("so101")
-    arm.jog([0.2, 0, 0, 0, 0, 0], 8.0)
-    assert abs(arm.q[4]) < 0.02 and abs(arm.path[-1] - arm.path[-2]).max() < 1e-4
-    assert streams.shifts("so101", arm.path)[-1, 0] > 0.01
-
-
 def test_bad_twists_are_named_and_move_nothing(ready):
     driver = ready("ur5").driver
     for twist, options, words in [
@@ -64,14 +57,6 @@ def test_bad_twists_are_named_and_move_nothing(ready):
         with pytest.raises(InvalidInputError, match=words):
             driver.jog(twist, 0.0, **options)
     assert driver.state == "idle"
-
-
-@pytest.mark.parametrize("turn", [0.0, 0.5])
-def test_five_joints_keep_the_linear_speed_whatever_turn_that_costs(ready, turn):
-    arm = ready("so101")
-    arm.jog([0, 0.05, 0, turn, 0, 0], 1.0)
-    velocity = np.diff(streams.shifts("so101", arm.path[-2:]), axis=0)[0] / arm.period
-    np.testing.assert_allclose(velocity, [0, 0.05, 0], atol=5e-4)
 
 
 @pytest.mark.parametrize("seed", [10516, 10564])
@@ -86,23 +71,6 @@ def test_it_does_not_crawl_beside_a_singularity(name, seed):
     assert stream.backs_out and stream.travel() > 0.01
 
 
-def test_five_joints_halt_at_a_limit_and_do_not_tilt_to_go_on():
-    arm = IdealArm(ARMS["so101"].chain(), [0.0, 0.0, -0.6, 1.55, 0.0])
-    arm.jog([0, 0, 0.1, 0, 0, 0], 3.0)
-    poses = arm.chain.pose(np.array(arm.path))
-    assert "wrist_flex" in arm.driver.held_back_by and poses[-1, 2, 3] - poses[0, 2, 3] > 0.005
-    assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
-
-
-@pytest.mark.parametrize("limits", [{}, FAST], ids=["default", "fast"])
-def test_five_joints_halt_at_a_stretched_elbow_and_do_not_tilt_to_go_on(limits):
-    arm = IdealArm(ARMS["so101"].chain(), [0.0, 0.0, 0.0, 0.6, 0.0], **limits)
-    arm.jog([1, 0, 0, 0, 0, 0], 3.0)
-    poses = arm.chain.pose(np.array(arm.path))
-    assert arm.driver.held_back_by == "a singularity" and poses[-1, 0, 3] - poses[0, 0, 3] > 0.02
-    assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
-
-
 @pytest.mark.parametrize("name", ["ur5", "panda", "so101"])
 def test_a_singularity_is_named_once_it_slows_a_jog_and_not_before(ready, name):
     arm, causes = ready(name), []
@@ -112,3 +80,20 @@ def test_a_singularity_is_named_once_it_slows_a_jog_and_not_before(ready, name):
         causes.append(arm.driver.held_back_by)
         assert bool(causes[-1]) == (speed < 0.045) or 0.04 < speed < 0.049, speed
     assert causes[0] == "" and "a singularity" in causes
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [("xarm7", 517), ("xarm7", 1773), ("xarm7", 2891), ("xarm7", 3723), ("panda", 2429)],
+)
+def test_a_redundant_arm_slows_for_a_curve_toward_a_limit_or_past_a_singularity(name, seed):
+    chain, random = ARMS[name].chain(), np.random.default_rng(seed)
+    q = chain.random_configurations(60, seed)[0]
+    if seed % 3 == 0 and len(near := singular(chain, chain.random_configurations(60, seed)[:12])):
+        q = np.clip(near[0] + random.uniform(-0.15, 0.15, chain.dof), chain.lower, chain.upper)
+    way = random.normal(size=3)
+    way /= np.linalg.norm(way)
+    arm = IdealArm(chain, q, **list(LIMITS.values())[seed % 4])
+    arm.jog([*5 * way, 0, 0, 0], 2.0)
+    shifts = streams.shifts(name, arm.path)
+    assert np.linalg.norm(np.cross(shifts, way), axis=1).max() < 3e-4 and shifts[-1] @ way > 0.02

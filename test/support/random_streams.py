@@ -9,6 +9,7 @@ from support.driving import passed_by_positions
 from support.robots import ARMS
 from support.streams import FAST, IdealArm
 from twist_tools import spatial
+from twist_tools.control import Driver
 
 LIMITS = {
     "default": {},
@@ -62,15 +63,36 @@ def chatters(path, period):
     return any(swings(v, max(0.02, 0.25 * abs(v).max())) >= 6 for v in windows)
 
 
-class RandomStream:
-    """One command that is held for two seconds, a stop, and then one that leads back."""
+def singular(chain, starts):
+    """Return where Newton's method on the least singular value leads, if that is a singularity."""
 
-    def __init__(self, name, seed):
+    def least(q):
+        return np.linalg.svd(chain.jacobian(q), compute_uv=False)[:, -1]
+
+    q, shifts = starts, 1e-8 * np.eye(chain.dof)
+    for _ in range(12):
+        values = least(q)
+        slopes = np.transpose([least(q + shift) - values for shift in shifts]) / 1e-8
+        steps = slopes * (values / (np.sum(slopes**2, axis=1) + 1e-12))[:, None]
+        q = np.clip(q - np.clip(steps, -0.5, 0.5), chain.lower, chain.upper)
+    return q[least(q) < 1e-6]
+
+
+class RandomStream:
+    """One command that is held for two seconds, a stop, and then one that leads back.
+
+    If `is_singular`, it starts in a singularity or, as often, within 0.02 rad a joint of one.
+    """
+
+    def __init__(self, name, seed, is_singular=False):
         random = np.random.default_rng(seed)
         self.scene, self.coal, objects = cluttered(name)
         self.chain = chain = self.scene.chain
         self.oracle = ARMS[name].oracle()
         starts = chain.random_configurations(200, seed)
+        if is_singular:
+            offset = random.uniform(-0.02, 0.02, chain.dof) * random.integers(2)
+            starts = np.clip(singular(chain, starts) + offset, chain.lower, chain.upper)
         q = starts[~self.scene.collides(starts)][0]
         self.kind, self.limits = KINDS[seed % 3], list(LIMITS)[seed // 3 % 4]
         self.arm = arm = IdealArm(chain, q, self.scene, **LIMITS[self.limits])
@@ -94,7 +116,7 @@ class RandomStream:
         self.held_back_by = arm.driver.held_back_by
         arm.run(10.0, until_idle=True)
         self.backs_out = self._back_out()
-        self.meets_another_limit = not self.backs_out and self._is_at_another_limit()
+        self.meets_its_own_margin = not self.backs_out and self._is_at_its_own_margin()
         arm.run(10.0, until_idle=True)
 
     def _jog(self, arm, sign, seconds):
@@ -123,21 +145,31 @@ class RandomStream:
             sent = len(arm.path)
         return False
 
-    def _is_at_another_limit(self):
-        """Tell whether a new limit halts the way back, or a margin that the stream began within.
+    def _is_at_its_own_margin(self):
+        """Tell whether the way back halts at a kind of margin that the stream began within.
 
-        A jog of some joint must then lead away.
+        No stream may go back into that. A jog of some joint, or a pose, must then lead away.
         """
-        cause, end = self.arm.driver.held_back_by, self.arm.q
-        began_near = " near " in cause and self.scene.closest(self.out[0]).distance < MARGIN
-        if not began_near and cause in ("", self.held_back_by):
+        chain, start, end = self.chain, self.out[0], self.arm.q
+        J = chain.jacobian(start) / np.repeat([chain.reach.size, 1.0], 3)[:, None]
+        began_within = {
+            " near ": self.scene.closest(start).distance < MARGIN + 3e-4,  # where bodies touch
+            "limit": np.minimum(chain.upper - start, start - chain.lower).min() < 0.005,
+            "singular": np.linalg.svd(J, compute_uv=False)[-1] < 0.005,
+        }
+        if not any(began_within[w] for w in began_within if w in self.arm.driver.held_back_by):
             return False
-        for rates in np.vstack([np.eye(len(end)), -np.eye(len(end))]):
-            arm = IdealArm(self.chain, end, self.scene, **LIMITS[self.limits])
-            arm.run(0.5, lambda now, a=arm, r=rates: a.driver.jog_joints(r, now))
-            if abs(arm.q - end).max() > 0.02:
-                return True
-        return False
+
+        def leads_away(command, value):
+            arm = IdealArm(chain, end, self.scene, **LIMITS[self.limits])
+            arm.run(0.5, lambda now: command(arm.driver, value, now))
+            return abs(arm.q - end).max() > 0.02
+
+        rates = np.kron([[1], [-1]], np.eye(chain.dof))
+        poses = spatial.pose(np.kron([[0.05], [-0.05]], np.eye(3))) @ chain.pose(end)
+        return any(leads_away(Driver.jog_joints, r) for r in rates) or any(
+            leads_away(Driver.follow, T) for T in poses
+        )
 
     def _distances(self, path, q):
         """Return distances between the joints, or the tool's poses with 0.5 m as a radian."""
@@ -189,7 +221,7 @@ class RandomStream:
             "collision": self.collides(),
             "limit": passed_by_positions(self.chain, arm.driver.settings, np.array(arm.path)),
             "chatter": chatters(self.out, arm.period),
-            "stuck": not (self.backs_out or self.meets_another_limit),
+            "stuck": not (self.backs_out or self.meets_its_own_margin),
             "unexplained": self.halts_unexplained(),
             "strays": max(self.off_line(), self.retreat()) >= 1e-3,
         }

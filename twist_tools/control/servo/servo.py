@@ -3,25 +3,29 @@
 A step has three parts:
 
 1. The desired rates minimise the tasks' cost within the limits that lie ahead: the joints' ends,
-   singularities and bodies. They are then scaled, as a whole, to the speed limits.
+   singularities and bodies. They are then scaled, as a whole, to the speed limits and to what the
+   arm can soon reach.
 2. The present rates go straight toward those, as far as acceleration and jerk allow. The result is
    projected onto all the limits, in the metric of the tasks' cost.
 3. The step is taken only if the stop that follows it is proved clear, and keeps the tool's speed.
-   If not, or if a programme has no solution, the arm goes on with the last such stop.
+   A jog's step must also keep its line, or it brakes along that. Failing all that, or if a
+   programme has no solution, the arm goes on with the last such stop.
 """
 
 from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import INFINITY, sqrt
+from cython.cimports.libc.math import INFINITY, fabs
 from numpy.typing import ArrayLike
 
 from twist_tools.control.kernels.limiter import closing_speed, smoothing_in, stop_reach
 from twist_tools.control.servo.kernels.cost import JOINTS, POSE, TWIST, Cost
 from twist_tools.control.servo.kernels.limits.acceleration import AccelerationLimit
 from twist_tools.control.servo.kernels.limits.collision import CollisionLimit
+from twist_tools.control.servo.kernels.limits.curve import CurveLimit
 from twist_tools.control.servo.kernels.limits.jerk import JerkLimit
+from twist_tools.control.servo.kernels.limits.line import LineLimit
 from twist_tools.control.servo.kernels.limits.position import PositionLimit
 from twist_tools.control.servo.kernels.limits.retreat import RetreatLimit
 from twist_tools.control.servo.kernels.limits.singularity import SingularityLimit
@@ -34,10 +38,12 @@ from twist_tools.control.servo.kernels.programme import (
     POSITION,
     SINGULARITY,
     Cause,
+    RowPointer,
     rates_add_scaled,
     rates_dot,
     rates_norm,
     rates_scale,
+    row_coefficients,
     row_value,
 )
 from twist_tools.control.servo.kernels.solver import solve_free
@@ -48,6 +54,7 @@ from twist_tools.control.servo.kernels.state import (
     braking_time,
     horizon_for,
     point_ahead,
+    reachable_share,
     speed_share,
     stop_speed_ratio,
     task_jacobian,
@@ -64,10 +71,9 @@ from twist_tools.spatial.kernels.poses import se3_identity
 from twist_tools.spatial.kernels.vectors import Vec3, vec_load, vec_zero
 from twist_tools.spatial.types import FloatArray
 
-# Shares of the acceleration limits: for a jog's curve, and for braking once a limit is overrun.
-BEND_SHARE = cython.declare(cython.double, 0.3)
-BRAKE_SHARE = cython.declare(cython.double, 0.6)
+BRAKE_SHARE = cython.declare(cython.double, 0.6)  # of the accelerations, once a limit is overrun
 STOP_SHARE = cython.declare(cython.double, 0.999)  # of the tool's speed limits, for each stop
+RESUME_TIME = cython.declare(cython.double, 0.1)  # s; that of speeding up along a body
 
 
 @cython.final
@@ -91,9 +97,10 @@ class Servo:
     tool_speed_limit: ToolSpeedLimit
     singularity_limit: SingularityLimit
     retreat_limit: RetreatLimit
+    line_limit: LineLimit
+    curve_limit: CurveLimit
     collision_limit: CollisionLimit
     state: ServoState
-    bend: JointArray
     desired: JointArray
     cause: Cause
 
@@ -113,7 +120,8 @@ class Servo:
         self.position_limit, self.speed_limit = PositionLimit(), SpeedLimit()
         self.acceleration_limit, self.jerk_limit = AccelerationLimit(), JerkLimit()
         self.tool_speed_limit, self.singularity_limit = ToolSpeedLimit(), SingularityLimit()
-        self.retreat_limit = RetreatLimit()
+        self.retreat_limit, self.line_limit = RetreatLimit(), LineLimit()
+        self.curve_limit = CurveLimit()
         if singular_halt is not None:
             self.singularity_limit.halt = singular_halt
         if snapshot is not None:
@@ -204,12 +212,12 @@ class Servo:
         if self.collision_limit is not None:
             self.collision_limit.update(state, rates_norm(n, state.x) == 0.0)
         self.cost.begin(state, now, played)
-        self.cost.bend(state, self.bend)
-        is_taken = self.find_next(self.find_desired(scale))
+        self.cost.bend(state, self.curve_limit.bend)
+        is_taken = self.find_next(self.find_desired(scale), self.cost.task == TWIST)
         if not is_taken and self.cost.task == TWIST:  # to brake along its line, if that is clear
             rates_scale(n, 0.0, state.x, self.desired)
             self.optimiser.programme.count = 0
-            is_taken = self.find_next(False)
+            is_taken = self.find_next(False, False)
         self.setpoint.steer_at(self.velocity if is_taken else None)
         if self.cost.task == TWIST:
             self.note_setpoint()
@@ -232,21 +240,28 @@ class Servo:
         ahead = cython.declare(JointArray)
         solve_free(cython.address(self.optimiser.solver), programme.g, free)
         self.cost.note_free(state, free)
-        wanted = self.allowed_share(free) if self.cost.task == TWIST else 1.0
+        is_jog: cython.bint = self.cost.task == TWIST
+        svd = cython.address(self.cost.svd)
+        wanted = self.allowed_share(free) if is_jog else 1.0
         rates_scale(n, wanted, free, free)  # only a jog's speed can give way, so that comes first
         self.position_limit.add_to(programme, state)
         if self.cost.task != JOINTS:
-            self.singularity_limit.add_to(programme, state, cython.address(self.cost.svd))
+            self.singularity_limit.add_to(programme, state, svd, self.cost.shift_values(state))
+        if is_jog:
+            self.line_limit.add_to(programme, state, self.cost.twist.strayed.linear)
         own_rows = programme.count
         is_swept: cython.bint = False
         for _ in range(8):  # each round watches another pair
             programme.count = own_rows
             if bodies is not None:
-                bodies.add_to(programme, state)
+                bodies.add_to(programme, state, free)
             rates_scale(n, 1.0, free, desired)
             if not self.optimiser.solve(desired):
                 rates_scale(n, 0.0, free, desired)
-            share = scale * self.allowed_share(desired)
+            share = min(scale * self.allowed_share(desired), reachable_share(state, desired))
+            on_curve = self.curve_limit.stopping_share(state, desired, svd) if is_jog else 1.0
+            is_curbed: cython.bint = on_curve < 0.9 * share
+            share = min(share, on_curve)
             seconds = horizon_for(state, share * braking_time(state, desired))
             point_ahead(state, share * seconds, desired, ahead)
             is_swept = bodies is None or not bodies.watch_ahead(state, state.start, ahead)
@@ -258,11 +273,12 @@ class Servo:
         self.cause = self.optimiser.costliest(free, noticed)
         if self.cause.limit == NOTHING and self.cost.is_held_by_singularity(wanted):
             self.cause.limit = SINGULARITY
+        if self.cause.limit == NOTHING and is_curbed:
+            self.cause = self.curve_limit.cause
         self.cost.note_solution(state, desired, wanted)
         rates_scale(n, share, desired, desired)
         if bodies is not None and bodies.count:
             self.slow_for_watched()
-        self.cost.release_direction()
         return is_swept
 
     @kernel
@@ -272,21 +288,14 @@ class Servo:
         ratio = rates_norm(n, self.desired) * seconds / max(rates_norm(n, state.x), 1e-3)
         factor = 0.5 * min(ratio, 2.0 * state.horizon) ** 2 / KNOT_STEP
         for i in range(n):
-            q[i] += factor * self.bend[i] * state.joints.unit[i]
-        return factor * rates_norm(n, self.bend) > 0.002
+            q[i] += factor * self.curve_limit.bend[i] * state.joints.unit[i]
+        return factor * rates_norm(n, self.curve_limit.bend) > 0.002
 
     @kernel
     def allowed_share(self, x: cython.p_double) -> float:
-        """Return the share of some rates that the speed limits and a jog's curve allow.
-
-        The bend grows with the square of the speed, so the least motion gives the same top speed.
-        """
-        n, state = self.state.joints.dof, cython.address(self.state)
-        share, used = speed_share(state, x), braking_time(state, self.bend) / KNOT_STEP
-        if used < 1e-12:
-            return share
-        top = rates_norm(n, state.x) * sqrt(BEND_SHARE / used)
-        return min(share, top / max(rates_norm(n, x), 1e-150))
+        """Return the share of some rates that the speed limits and a jog's curve allow."""
+        state = cython.address(self.state)
+        return min(speed_share(state, x), self.curve_limit.bending_share(state, x))
 
     @kernel
     def slow_for_watched(self) -> cython.void:
@@ -306,12 +315,12 @@ class Servo:
             self.cause = self.collision_limit.cause
 
     @cython.cfunc
-    def find_next(self, is_swept: cython.bint) -> cython.bint:
+    def find_next(self, is_swept: cython.bint, keeps_line: cython.bint) -> cython.bint:
         """Set the velocity of the next knot. Tell whether there is one, with a clear stop."""
         programme, state = cython.address(self.optimiser.programme), cython.address(self.state)
         x = cython.declare(JointArray)
         rates_scale(programme.n, 1.0, state.x, x)
-        rates_add_scaled(programme.n, x, 1.0, self.bend)
+        rates_add_scaled(programme.n, x, 1.0, self.curve_limit.bend)
         self.relax_rows(x)
         if self.cost.task != POSE:
             forward = cython.declare(JointArray)
@@ -321,11 +330,12 @@ class Servo:
         self.acceleration_limit.add_to(programme, state)
         self.jerk_limit.add_to(programme, state)
         self.ramp(x, first)
-        if self.cost.task == TWIST and programme.n <= 6:
-            self.trust_ramp(x, first)
         self.speed_limit.add_to(programme, state)
         self.tool_speed_limit.add_to(programme, state, x)
+        aimed = columns_apply(state.J, programme.n, x)
         if not self.optimiser.solve(x) or stop_speed_ratio(state, x) > STOP_SHARE:
+            return False
+        if keeps_line and self.cost.twist.swerves(aimed, columns_apply(state.J, programme.n, x)):
             return False
         for i in range(programme.n):
             self.v_next[i] = x[i] * state.joints.unit[i]
@@ -341,22 +351,40 @@ class Servo:
         for k in range(programme.count):
             row = programme.rows + k
             present = min(row_value(programme.n, row, x), row_value(programme.n, row, state.x))
-            row.b = max(0.0, relaxed * row.b, braked * present)
+            fall = self.fall_by_one_joint(row) if self.cost.task == POSE else 0.0
+            row.b = max(0.0, relaxed * row.b, min(braked * present, present - BRAKE_SHARE * fall))
+
+    @kernel
+    def fall_by_one_joint(self, row: RowPointer) -> float:
+        """Return the most that one joint can lower a row's value in a step.
+
+        A pose may turn aside, and so brakes toward a limit faster than all its joints could stop.
+        """
+        joints, most = self.state.joints, 0.0
+        a = cython.declare(JointArray)
+        row_coefficients(joints.dof, row, a)
+        for i in range(joints.dof):
+            most = max(most, fabs(a[i]) * joints.acceleration[i] / joints.unit[i])
+        return most * KNOT_STEP
 
     @kernel
     def ramp(self, x: cython.p_double, first: cython.int) -> cython.void:
         """Move x toward the desired rates, as far as the rows from `first` on allow.
 
-        A small change is made gently, which keeps a target's jitter from the joints.
+        A small change is made gently, which keeps a target's jitter from the joints. An arm that a
+        body holds back speeds up more gently still, or its speed would follow each facet of a mesh.
         """
         programme, n = cython.address(self.optimiser.programme), self.state.joints.dof
         change = cython.declare(JointArray)
         rates_scale(n, 1.0, self.desired, change)
         rates_add_scaled(n, change, -1.0, x)
         share = 1.0
-        is_gentle: cython.bint = self.cost.task == POSE or rates_dot(n, change, x) >= 0.0
+        is_faster: cython.bint = rates_dot(n, change, x) >= 0.0
+        is_gentle: cython.bint = self.cost.task == POSE or is_faster
         if is_gentle and rates_norm(n, change) > 1e-4 and rates_norm(n, self.desired):
             share = (KNOT_STEP + braking_time(cython.address(self.state), change)) / RAMP_TIME
+            if is_faster and self.cause.limit == COLLISION:
+                share = KNOT_STEP / RESUME_TIME
         for k in range(first, programme.count):
             row = programme.rows + k
             if (rise := row_value(n, row, change)) > 0.0:
@@ -365,15 +393,6 @@ class Servo:
             rates_add_scaled(n, x, share, change)
         else:
             rates_scale(n, 1.0, self.desired, x)
-
-    @kernel
-    def trust_ramp(self, x: cython.p_double, count: cython.int) -> cython.void:
-        """Let the bodies' rows admit x. With no joint to spare, more braking would be a swerve."""
-        programme = cython.address(self.optimiser.programme)
-        for k in range(count):
-            row = programme.rows + k
-            if row.cause.limit == COLLISION:
-                row.b = max(row.b, row_value(programme.n, row, x))
 
     @kernel
     def is_stop_clear(self, x: cython.p_double) -> cython.bint:

@@ -2,21 +2,22 @@
 
 import cython
 
+from twist_tools.control.servo.kernels.direction import SLOWEST, across, shift_of
+from twist_tools.control.servo.kernels.limits.singularity import unfolding
 from twist_tools.control.servo.kernels.optimiser import Optimiser
-from twist_tools.control.servo.kernels.programme import (
-    add_swerving_cost,
-    begin_programme,
-    rates_dot,
-    rates_norm,
-    rates_scale,
-)
+from twist_tools.control.servo.kernels.programme import begin_programme, rates_norm, rates_scale
 from twist_tools.control.servo.kernels.solver import factorise, solve_twist
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm, task_jacobian
-from twist_tools.control.servo.kernels.svd import Decomposition, decompose, reset_decomposition
+from twist_tools.control.servo.kernels.svd import (
+    Decomposition,
+    DecompositionPointer,
+    decompose,
+    reset_decomposition,
+)
 from twist_tools.control.servo.kernels.tasks.joints import JointTask
 from twist_tools.control.servo.kernels.tasks.pose import PoseTask
 from twist_tools.control.servo.kernels.tasks.posture import PostureTask
-from twist_tools.control.servo.kernels.tasks.twist import ACROSS, SLOWEST, TwistTask
+from twist_tools.control.servo.kernels.tasks.twist import TwistTask
 from twist_tools.kinematics.kernels.arm import ColumnArray
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.limits import columns_apply
@@ -31,7 +32,13 @@ JOINTS = cython.declare(cython.int, 2)
 LEAST_DAMPING = cython.declare(cython.double, 1e-6)  # s
 SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that is held back settles
 WEAK_GAIN = cython.declare(cython.double, 0.1)  # of the unitless Jacobian, along a twist
+LEAST_RISE = cython.declare(cython.double, 0.02)  # of a lost singular value a radian, to unfold
 GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
+
+
+@kernel
+def is_mostly_missed(asked: Vec6, had: Vec6) -> cython.bint:
+    return six_norm(six_add_scaled(asked, -1.0, had)) > 0.5 * six_norm(asked) + SLOWEST
 
 
 @cython.final
@@ -46,17 +53,19 @@ class Cost:
     joints: JointTask
     posture: PostureTask
     svd: Decomposition
+    shift_svd: Decomposition  # of the linear rows
     WJ: ColumnArray
     V: Vec6  # the task's twist
     free_twist: Vec6  # what the arm would have of V, if no limit held it back
     is_weak: cython.bint  # whether that is in a direction which the joints can hardly give
     damping: cython.double
-    own_H: cython.double[25]  # under six joints, without the cost of swerving
 
     def __init__(self, optimiser: Optimiser) -> None:
-        self.optimiser, self.pose, self.twist = optimiser, PoseTask(), TwistTask()
+        self.optimiser, self.pose = optimiser, PoseTask()
+        self.twist = TwistTask(optimiser.programme.n)
         self.joints, self.posture = JointTask(), PostureTask()
         reset_decomposition(cython.address(self.svd), optimiser.programme.n)
+        reset_decomposition(cython.address(self.shift_svd), optimiser.programme.n)
 
     @kernel
     def begin(self, state: StatePointer, now: float, played: float) -> cython.void:
@@ -65,19 +74,29 @@ class Cost:
         begin_programme(programme, LEAST_DAMPING + self.damping)
         if self.task == JOINTS:
             self.joints.add_to(programme, state)
-        elif self.task == POSE:
-            self.pose.aim(state, now, played)
-            self.pose.add_to(programme, state, self.WJ)
         else:
-            self.twist.aim(state)
-            self.twist.add_to(programme, state, self.WJ)
-        if self.task != JOINTS:
+            svd = cython.address(self.svd)
+            decompose(svd, state.J, programme.n)
+            if self.task == POSE:
+                self.pose.aim(state, now, played)
+                self.pose.add_to(programme, state, self.WJ)
+            else:
+                self.twist.aim(state, svd)
+                self.twist.add_to(programme, state, self.WJ)
             self.V = self.pose.twist if self.task == POSE else self.twist.twist
-            decompose(cython.address(self.svd), state.J, programme.n)
-            self.posture.add_to(
-                programme, state, cython.address(self.svd), self.V, self.task == TWIST
-            )
+            self.posture.add_to(programme, state, svd, self.V, self.task == TWIST)
         factorise(cython.address(self.optimiser.solver), programme)
+
+    @kernel
+    def shift_values(self, state: StatePointer) -> DecompositionPointer:
+        """Decompose the linear rows, if a jog holds those alone. Or else return null."""
+        if self.task != TWIST or not self.twist.is_short:
+            return cython.NULL
+        J = cython.declare(ColumnArray)
+        for i in range(state.joints.dof):
+            J[i] = shift_of(state.J[i])
+        decompose(cython.address(self.shift_svd), J, state.joints.dof)
+        return cython.address(self.shift_svd)
 
     @kernel
     def bend(self, state: StatePointer, change: cython.p_double) -> cython.void:
@@ -89,40 +108,26 @@ class Cost:
             task_jacobian(state, -KNOT_STEP, state.x, before)
             lost = self.twist.carried(columns_apply(before, n, state.x))
             lost = six_add_scaled(lost, -1.0, columns_apply(state.J, n, state.x))
+            lost = self.twist.attainable(lost)
             solve_twist(cython.address(self.optimiser.solver), self.WJ, lost, change)
 
     @kernel
     def note_free(self, state: StatePointer, x: cython.p_double) -> cython.void:
-        """Take the rates that no limit holds back. A jog under six joints keeps their direction."""
+        """Take the rates that no limit holds back."""
         programme = cython.address(self.optimiser.programme)
         self.free_twist = columns_apply(state.J, programme.n, x)
         self.is_weak = six_norm(self.free_twist) < WEAK_GAIN * rates_norm(programme.n, x)
-        if self.task == TWIST and self.twist.is_short:
-            self.twist.note_miss(six_add_scaled(self.V, -1.0, self.free_twist))
-            along = rates_dot(programme.n, programme.g, x) / (rates_dot(programme.n, x, x) + 1e-12)
-            rates_scale(programme.n * programme.n, 1.0, programme.H, self.own_H)
-            add_swerving_cost(programme, ACROSS * along, x)
-            factorise(cython.address(self.optimiser.solver), programme)
 
     @kernel
     def is_held_by_singularity(self, share: float) -> cython.bint:
         """Tell whether most of V is in a lost direction, or a weak one leaves it only a share."""
-        V, miss = self.V, six_add_scaled(self.V, -1.0, self.free_twist)
         if self.is_weak and share < 0.9:
             return True
-        if self.task == TWIST and self.twist.is_short:
-            V, miss = self.twist.held(V), self.twist.held(miss)
-        elif self.task == JOINTS or not self.posture.is_singular:
-            return False
-        return six_norm(miss) > 0.5 * six_norm(V) + SLOWEST
-
-    @kernel
-    def release_direction(self) -> cython.void:
-        """Undo that for the step itself, as the present rates have a direction of their own."""
-        if self.task == TWIST and self.twist.is_short:
-            programme = cython.address(self.optimiser.programme)
-            rates_scale(programme.n * programme.n, 1.0, self.own_H, programme.H)
-            factorise(cython.address(self.optimiser.solver), programme)
+        is_short: cython.bint = self.task == TWIST and self.twist.is_short
+        if is_short and is_mostly_missed(shift_of(self.twist.asked), shift_of(self.free_twist)):
+            return True
+        is_singular: cython.bint = self.task != JOINTS and self.posture.is_singular
+        return is_singular and is_mostly_missed(self.V, self.free_twist)
 
     @kernel
     def progress(self, state: StatePointer, d: cython.p_double) -> cython.void:
@@ -138,7 +143,8 @@ class Cost:
         """Take the solution for a share of the task's twist, and set the next step's damping.
 
         A force f on the tool curves the cost by about |f|, which a Gauss-Newton step leaves out.
-        The damping stands in for that, as in Levenberg-Marquardt (Sugihara, 2011).
+        The damping stands in for that, as in Levenberg-Marquardt (Sugihara, 2011). For an arm that
+        unfolds from a singularity the curvature has the other sign, and needs none.
         """
         if self.task == JOINTS:
             return
@@ -151,9 +157,11 @@ class Cost:
             force = six_norm(self.pose.weighted(blocked))
         else:
             force = six_norm(self.twist.weighted(blocked)) if n > 6 else 0.0
-            if self.posture.is_singular:
-                force = max(force, six_norm(self.twist.weighted(self.twist.across(miss))))
-            self.posture.note_rates(n, cython.address(self.svd), x)
+            svd = cython.address(self.svd)
+            if self.posture.is_singular and unfolding(state, svd, x) < LEAST_RISE:
+                aside = across(self.twist.direction, miss)
+                force = max(force, six_norm(self.twist.weighted(aside)))
+            self.posture.note_rates(n, svd, x)
         rise = 0.1 * (min(force, GREATEST_FORCE) / SLIDING_RATE - self.damping)
         self.damping += min(rise, 0.2 * self.damping + 5e-5) if self.task == POSE else rise
 

@@ -117,6 +117,16 @@ def speed_share(state: StatePointer, x: cython.p_double) -> float:
 
 
 @kernel
+def reachable_share(state: StatePointer, x: cython.p_double) -> float:
+    """Return the share of some rates up to which the arm can speed up in about a tenth of a second.
+
+    This is the dynamic window of Fox, Burgard and Thrun (1997). The way ahead at a greater speed
+    is long, and need not be searched for bodies yet.
+    """
+    return (state.horizon + APPROACH_TIME) / max(braking_time(state, x), 1e-150)
+
+
+@kernel
 def held_part(space: TaskSpace, T_base_tip: SE3, twist: Vec6) -> Vec6:
     """Return a twist in the base's axes, less the turns that are free."""
     if space.rank == 3:

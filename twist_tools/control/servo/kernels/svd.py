@@ -14,9 +14,10 @@ from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.motion import six_add_scaled, six_scale
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 
 SETTLED_TURN = cython.declare(cython.double, 0.01)  # rad; what is left after it is its square
+ROUNDING = cython.declare(cython.double, 1e-6)  # a value under this has no left vector to speak of
 
 # J vₖ = images[k], which are orthogonal and have the lengths `values`. V has each vₖ as a row.
 Decomposition: Any = cython.struct(V=SquareArray, images=ColumnArray, values=JointArray)
@@ -60,3 +61,8 @@ def decompose(svd: DecompositionPointer, J: Columns, n: cython.int) -> cython.vo
             break
     for k in range(n):
         svd.values[k] = sqrt(six_dot(svd.images[k], svd.images[k]))
+
+
+@kernel
+def left_vector(svd: DecompositionPointer, k: cython.int) -> Vec6:
+    return six_scale(1.0 / max(svd.values[k], ROUNDING), svd.images[k])

@@ -15,7 +15,9 @@ from twist_tools.control.servo.kernels.programme import (
     Cause,
     ProgrammePointer,
     add_row,
+    rates_dot,
     rates_norm,
+    rates_scale,
 )
 from twist_tools.control.servo.kernels.state import StatePointer
 from twist_tools.control.servo.kernels.surroundings import (
@@ -23,6 +25,7 @@ from twist_tools.control.servo.kernels.surroundings import (
     WatchedPair,
     WatchedPairPointer,
 )
+from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import se3_apply
@@ -40,6 +43,20 @@ PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is 
 PUSH_SHARE = cython.declare(cython.double, 0.9)
 AHEAD_SHARE = cython.declare(cython.double, 0.6)
 PROVED_SHARE = cython.declare(cython.double, 0.4)
+
+
+@kernel
+def kept_margin(
+    state: StatePointer, margin: float, a: cython.p_double, free: cython.p_double
+) -> float:
+    """Return what is kept of a contact's margin, where aᵀ x is the speed at which it closes.
+
+    A moving arm has a little more room, so that going along a body does not graze it. So has one
+    that would move if it had that room, or else it could not back out of where it has grazed.
+    """
+    n, spare = state.joints.dof, 0.5 * (1.0 - PUSH_SHARE) * margin
+    possible = spare / state.horizon * rates_norm(n, free) / max(rates_dot(n, a, free), 1e-150)
+    return margin - spare * min(1.0, 10.0 * max(rates_norm(n, state.x), possible))
 
 
 @cython.final
@@ -159,22 +176,17 @@ class CollisionLimit:
         return True
 
     @kernel
-    def add_to(self, programme: ProgrammePointer, state: StatePointer) -> cython.void:
+    def add_to(
+        self, programme: ProgrammePointer, state: StatePointer, free: cython.p_double
+    ) -> cython.void:
+        """`free` is the rates that no limit holds back."""
         scene, placement = cython.address(self.view.scene), cython.address(self.view.placement)
-        # A moving arm has a little more room, so that going along a body does not graze it.
-        kept = 1.0 - 0.5 * (1.0 - PUSH_SHARE) * min(1.0, 10.0 * rates_norm(programme.n, state.x))
+        a = cython.declare(JointArray)
         for k in range(self.count):
             pair = cython.address(self.pairs[k])
             part, other = pair.check.part, pair.check.other
             for j in range(pair.manifold.count):
                 contact = pair.manifold.contacts[j]
-                further = (
-                    contact.distance - pair.manifold.contacts[pair.manifold.count - 1].distance
-                )
-                clearance = pair.clearance + further
-                above = clearance - min(pair.floor, kept * pair.margin)
-                room = max(above, min(clearance - PUSH_SHARE * pair.held, 0.0))
-                a = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
                 point = se3_apply(placed_part(scene, placement, part).T, contact.on_part)
                 normal = mat_apply(placed_part(scene, placement, other).T.R, contact.normal)
                 for i in range(programme.n):
@@ -183,6 +195,12 @@ class CollisionLimit:
                 add_point_rates(scene, placement, other, point, normal, a)
                 for i in range(programme.n):
                     a[i] *= state.joints.unit[i]
+                nearest = pair.manifold.contacts[pair.manifold.count - 1]
+                clearance = pair.clearance + contact.distance - nearest.distance
+                above = clearance - min(pair.floor, kept_margin(state, pair.margin, a, free))
+                room = max(above, min(clearance - PUSH_SHARE * pair.held, 0.0))
+                row = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
+                rates_scale(programme.n, 1.0, a, row)
 
     @kernel
     def note_binding(self, cause: Cause) -> cython.void:

@@ -7,16 +7,21 @@ from twist_tools.control.servo.kernels.programme import (
     Cause,
     ProgrammePointer,
     add_row,
+    rates_add_scaled,
+    rates_norm,
+    rates_scale,
 )
 from twist_tools.control.servo.kernels.state import StatePointer, task_jacobian
-from twist_tools.control.servo.kernels.svd import DecompositionPointer
+from twist_tools.control.servo.kernels.svd import DecompositionPointer, left_vector
 from twist_tools.kinematics.kernels.arm import ColumnArray, JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
+from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.spatial.kernels.decorator import kernel
-from twist_tools.spatial.kernels.motion import six_add_scaled
+from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 
 SINGULAR_HALT = cython.declare(cython.double, 0.005)  # of the unitless Jacobian
 SINGULAR_REACH = cython.declare(cython.double, 0.3)  # greater values are left out
+PAIR_REACH = cython.declare(cython.double, 0.02)  # two values under this may cross
 LEAST_HALT = cython.declare(cython.double, 0.0033)  # for an arm that has started beyond the halt
 PROBE = cython.declare(cython.double, 1e-6)  # rad, the step of the finite difference
 
@@ -24,6 +29,40 @@ PROBE = cython.declare(cython.double, 1e-6)  # rad, the step of the finite diffe
 @kernel
 def is_lost(sigma: float) -> cython.bint:
     return sigma < 0.5 * SINGULAR_HALT
+
+
+@kernel
+def least_kept(n: cython.int, svd: DecompositionPointer) -> float:
+    least = SINGULAR_REACH
+    for k in range(n):
+        if not is_lost(svd.values[k]):
+            least = min(least, svd.values[k])
+    return least
+
+
+@kernel
+def unfolding(state: StatePointer, svd: DecompositionPointer, x: cython.p_double) -> float:
+    """Return by how much the lost singular values rise over a radian along the rates x."""
+    n, rise = state.joints.dof, 0.0
+    moved = cython.declare(ColumnArray)
+    task_jacobian(state, PROBE / max(rates_norm(n, x), 1e-9), x, moved)
+    for k in range(n):
+        if is_lost(svd.values[k]):
+            change = six_add_scaled(columns_apply(moved, n, svd.V + k * n), -1.0, svd.images[k])
+            rise += six_dot(left_vector(svd, k), change) / PROBE
+    return rise
+
+
+@kernel
+def add_fall(
+    programme: ProgrammePointer, state: StatePointer, u: Vec6, v: cython.p_double, room: float
+) -> cython.void:
+    """Add the row that lets uᵀ J v fall by `room` within the horizon."""
+    moved = cython.declare(ColumnArray)
+    task_jacobian(state, PROBE, v, moved)
+    a = add_row(programme, Cause(SINGULARITY, 0, 0), room / state.horizon)
+    for i in range(programme.n):
+        a[i] = six_dot(u, six_add_scaled(state.J[i], -1.0, moved[i])) / PROBE
 
 
 @cython.final
@@ -48,26 +87,64 @@ class SingularityLimit:
 
     @kernel
     def add_to(
-        self, programme: ProgrammePointer, state: StatePointer, svd: DecompositionPointer
+        self,
+        programme: ProgrammePointer,
+        state: StatePointer,
+        svd: DecompositionPointer,
+        shifts: DecompositionPointer,
     ) -> cython.void:
+        """`shifts` decomposes the Jacobian's linear rows alone, or is null."""
         n = programme.n
-        moved = cython.declare(ColumnArray)
-        self.note_values(n, svd)
-        for k in range(n):
-            sigma = svd.values[k]
-            if not is_lost(sigma) and sigma < SINGULAR_REACH:
-                task_jacobian(state, PROBE, svd.V + k * n, moved)
-                self.floors[k] = max(self.floors[k], 0.8 * min(sigma, self.halt))
-                room = max(sigma - self.halt, min(sigma - self.floors[k], 0.0))
-                a = add_row(programme, Cause(SINGULARITY, k, 0), room / state.horizon)
-                for i in range(n):
-                    fall = six_add_scaled(state.J[i], -1.0, moved[i])
-                    a[i] = six_dot(svd.images[k], fall) / (sigma * PROBE)
+        least = least_kept(n, svd)
+        if shifts:
+            least = min(least, least_kept(n, shifts))
+        self.halt = min(max(min(self.halt, least), 0.25 * least, LEAST_HALT), SINGULAR_HALT)
+        self.add_values(programme, state, svd, self.floors)
+        if shifts:
+            self.add_values(programme, state, shifts, self.floors + n)
 
     @kernel
-    def note_values(self, n: cython.int, svd: DecompositionPointer) -> cython.void:
-        least = SINGULAR_REACH
+    def add_values(
+        self,
+        programme: ProgrammePointer,
+        state: StatePointer,
+        svd: DecompositionPointer,
+        floors: cython.p_double,
+    ) -> cython.void:
+        n = programme.n
+        small: cython.int = -1
         for k in range(n):
-            if not is_lost(svd.values[k]):
-                least = min(least, svd.values[k])
-        self.halt = min(max(min(self.halt, least), 0.25 * least, LEAST_HALT), SINGULAR_HALT)
+            sigma = svd.values[k]
+            if is_lost(sigma) or sigma >= SINGULAR_REACH:
+                continue
+            floors[k] = max(floors[k], 0.8 * min(sigma, self.halt))
+            room = max(sigma - self.halt, min(sigma - floors[k], 0.0))
+            add_fall(programme, state, left_vector(svd, k), svd.V + k * n, room)
+            if sigma < PAIR_REACH:
+                if small >= 0:
+                    self.add_pair(programme, state, svd, small, k)
+                small = k
+
+    @kernel
+    def add_pair(
+        self,
+        programme: ProgrammePointer,
+        state: StatePointer,
+        svd: DecompositionPointer,
+        j: cython.int,
+        k: cython.int,
+    ) -> cython.void:
+        """Add the rows for the vectors half way between those of two values.
+
+        Where two values meet, the lesser has no derivative (Overton, 1988): a motion that couples
+        them keeps both rows, and still parts them. Its room grows without bound toward PAIR_REACH.
+        """
+        n = programme.n
+        v = cython.declare(JointArray)
+        room = max(0.0, 0.5 * (svd.values[j] + svd.values[k]) - self.halt)
+        room /= 1.0 - max(svd.values[j], svd.values[k]) / PAIR_REACH
+        for sign in range(-1, 2, 2):
+            rates_scale(n, 1.0, svd.V + j * n, v)
+            rates_add_scaled(n, v, sign, svd.V + k * n)
+            u = six_add_scaled(left_vector(svd, j), sign, left_vector(svd, k))
+            add_fall(programme, state, six_scale(0.5, u), v, room)

@@ -2,13 +2,13 @@
 
 import cython
 
+from twist_tools.control.servo.kernels.direction import ACROSS, SLOWEST
 from twist_tools.control.servo.kernels.programme import (
     ProgrammePointer,
     add_swerving_cost,
     rates_norm,
 )
 from twist_tools.control.servo.kernels.state import StatePointer
-from twist_tools.control.servo.kernels.tasks.twist import ACROSS, SLOWEST
 from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.planning.kernels.limits import speed_ratio
 from twist_tools.spatial.kernels.decorator import kernel

@@ -3,9 +3,18 @@
 import cython
 from cython.cimports.libc.math import fabs
 
+from twist_tools.control.servo.kernels.direction import (
+    ACROSS,
+    SLOWEST,
+    RangeProjection,
+    across,
+    shift_of,
+    unit_twist,
+)
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_twist_cost
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
-from twist_tools.control.servo.kernels.tasks.pose import SHORT_TURN_LENGTH, TURN_LENGTH
+from twist_tools.control.servo.kernels.svd import DecompositionPointer
+from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless
@@ -23,24 +32,11 @@ from twist_tools.spatial.kernels.vectors import (
     mat_apply,
     vec_add_scaled,
     vec_cross,
-    vec_norm,
     vec_zero,
 )
 
-ACROSS = cython.declare(cython.double, 1e6)  # the weight across a jog's direction, over that along
 RETURN_GAIN = cython.declare(cython.double, 10.0)  # 1/s at which the tool returns to its line
-SLOWEST = cython.declare(cython.double, 1e-3)  # 1/s; the weights grow no further below this speed
-
-
-@kernel
-def unit_twist(twist: Vec6) -> Vec6:
-    return six_scale(1.0 / max(six_norm(twist), 1e-150), twist)
-
-
-@kernel
-def shift_priority() -> float:
-    """Raises the shift's weight. To lower the turn's instead would let the damping outweigh it."""
-    return TURN_LENGTH / SHORT_TURN_LENGTH
+SWERVE = cython.declare(cython.double, 1e-4)  # 1/s across the line, in one step
 
 
 @cython.final
@@ -50,9 +46,8 @@ class TwistTask:
 
     So a limit scales the twist and does not bend it, as in task scaling (Flacco, De Luca and
     Khatib, "Control of redundant robots under hard joint constraints", 2015). What has strayed
-    across all the same is fed back. Under six joints this holds for the linear part alone, and a
-    turn that was not asked for costs as it does in a `PoseTask`. The rates that result keep their
-    direction in turn.
+    across all the same is fed back. Under six joints V is the nearest twist that the arm has, and
+    its line is that of the linear part alone.
     """
 
     command: Vec6  # at the task's point; each part in the tool's axes or in the base's
@@ -60,15 +55,18 @@ class TwistTask:
     angular_in_tool: cython.bint
     is_short: cython.bint
     is_turning: cython.bint  # from the last command's direction to this one's
-    direction: Vec6
+    direction: Vec6  # of V
     weight: cython.double
-    turn_weight: cython.double  # under six joints
-    shift_share: cython.double  # likewise, of `weight`
+    asked: Vec6  # the command, unitless and in the base's axes
+    line: Vec6  # the direction that the tool is returned to
+    projection: RangeProjection  # under six joints
     strayed: Vec6
-    twist: Vec6  # V, unitless and in the base's axes
+    twist: Vec6  # V
 
-    def __init__(self) -> None:
-        self.turn_weight, self.shift_share = TURN_LENGTH, shift_priority()
+    def __init__(self, n: int) -> None:
+        self.is_short = n < 6
+        if self.is_short:
+            self.projection = RangeProjection(n)
 
     @kernel
     def take(
@@ -87,7 +85,7 @@ class TwistTask:
         self.is_turning, self.strayed = True, Vec6(vec_zero(), vec_zero())
 
     @kernel
-    def aim(self, state: StatePointer) -> cython.void:
+    def aim(self, state: StatePointer, svd: DecompositionPointer) -> cython.void:
         twist, R = self.command, state.T_base_tip.R
         if self.linear_in_tool:
             twist.linear = mat_apply(R, twist.linear)
@@ -95,25 +93,28 @@ class TwistTask:
             twist.angular = mat_apply(R, twist.angular)
         excess = twist_ratio(state.joints, twist_shift(mat_apply(R, state.space.point), twist))
         twist = unitless(state.joints, six_scale(1.0 / max(1.0, excess), twist))
-        self.is_short = state.joints.dof < 6
-        self.direction = unit_twist(self.held(twist))
+        self.asked = twist
+        self.direction = self.line = unit_twist(self.held(twist))
         self.weight = 1.0 / (six_norm(twist) + SLOWEST)
-        self.twist = six_add_scaled(twist, -RETURN_GAIN, self.across(self.strayed))
+        self.twist = six_add_scaled(twist, -RETURN_GAIN, across(self.line, self.strayed))
+        if self.is_short:
+            self.twist = self.projection.aim(svd, self.line, self.twist)
+            self.direction = unit_twist(self.twist)
+
+    @kernel
+    def attainable(self, twist: Vec6) -> Vec6:
+        return self.projection.apply(twist) if self.is_short else twist
 
     @kernel
     def held(self, twist: Vec6) -> Vec6:
-        return Vec6(twist.linear, vec_zero()) if self.is_short else twist
-
-    @kernel
-    def across(self, twist: Vec6) -> Vec6:
-        return six_add_scaled(self.held(twist), -six_dot(self.direction, twist), self.direction)
+        return shift_of(twist) if self.is_short else twist
 
     @kernel
     def weighted(self, twist: Vec6) -> Vec6:
-        across = self.across(twist)
-        if self.is_short:
-            twist = six_weigh(self.shift_share, self.turn_weight / self.weight, twist)
-        return six_scale(self.weight, six_add_scaled(twist, ACROSS, across))
+        aside = across(self.direction, twist)
+        if self.is_short:  # its direction can turn faster than the joints, and the line comes first
+            aside = across(self.direction, six_weigh(1.0 / TURN_LENGTH, 1.0, aside))
+        return six_scale(self.weight, six_add_scaled(twist, ACROSS, aside))
 
     @kernel
     def add_to(self, programme: ProgrammePointer, state: StatePointer, WJ: Columns) -> cython.void:
@@ -130,15 +131,15 @@ class TwistTask:
         return twist
 
     @kernel
-    def note_miss(self, miss: Vec6) -> cython.void:
-        self.turn_weight = TURN_LENGTH / (vec_norm(miss.angular) + SLOWEST)
-        self.shift_share = shift_priority() / (self.weight * vec_norm(miss.linear) + 0.01)
+    def swerves(self, aimed: Vec6, had: Vec6) -> cython.bint:
+        """Tell whether the limits have turned a step's twist away from the line."""
+        return six_norm(across(self.line, self.held(six_add_scaled(had, -1.0, aimed)))) > SWERVE
 
     @kernel
     def note_step(self, twist: Vec6) -> cython.void:
         """Take the twist that a step has had."""
-        across = self.across(twist)
+        aside = across(self.line, self.held(twist))
         if self.is_turning:
-            self.is_turning = six_dot(across, across) * self.weight * self.weight > 1e-6
+            self.is_turning = six_dot(aside, aside) * self.weight * self.weight > 1e-6
         else:
-            self.strayed = six_add_scaled(self.strayed, KNOT_STEP, across)
+            self.strayed = six_add_scaled(self.strayed, KNOT_STEP, aside)
