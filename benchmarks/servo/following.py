@@ -6,9 +6,10 @@ import ruckig
 from benchmarks.tables import progress, table, verdict
 from support import streams
 from support.robots import ARMS
-from twist_tools import IKSolver
+from twist_tools import IKSolver, spatial
 
 RATES = (10, 30, 100)
+STOP_LEAD = 0.05  # s; to aim this far ahead of a sample passes a dead stop from 0.2 m/s by 10 mm
 
 # From its usual posture the sine asks more than the top speed of the Kinova's joints.
 REACHING_OUT = {"kinova": [-2.0, 3.8, 1.8, 4.2, 1.4, 0.0]}
@@ -57,6 +58,36 @@ def sine_row(name, q, rate, seconds):
     ]
 
 
+def without_lag(name, q, seconds, period=0.01):
+    """Return the path of a follower that is told the sine at once, and has only speed limits."""
+    chain = ARMS[name].chain()
+    solver, start = IKSolver(chain, position_only=chain.dof < 6), chain.pose(q)
+    longest = period * np.minimum(chain.velocity_limits, streams.FAST["max_joint_speed"])
+    path = [goal := np.array(q)]
+    for step in range(1, round(seconds / period) + 1):
+        goal = solver.solve(spatial.pose(streams.sine(step * period)) @ start, goal).q
+        way = goal - path[-1]
+        path.append(path[-1] + way / max(1.0, (abs(way) / longest).max()))
+    return np.array(path)
+
+
+def bounds_row(name, q, seconds):
+    """Return the errors of two ideal followers, each over that of IK with Ruckig."""
+    start = ARMS[name].chain().pose(q)
+
+    def ruckigs_error(rate, lead=0.0):
+        samples = streams.sampled(start, lambda time: streams.sine(time + lead), rate, seconds)
+        return streams.sine_figures(name, ik_with_ruckig(name, q, samples, seconds))[0]
+
+    least = streams.sine_figures(name, without_lag(name, q, seconds))[0]
+    return [
+        name,
+        f"{speed_share(name, q):.0%}",
+        f"{ruckigs_error(10, STOP_LEAD) / ruckigs_error(10):.2f}",
+        " / ".join(f"{least / ruckigs_error(rate):.2f}" for rate in RATES),
+    ]
+
+
 def overshoot_row(name, rate, limits, seeds):
     heights = (0.002, 0.02, 0.1)
     step = max(streams.step_overshoot(name, height, rate, limits) for height in heights)
@@ -71,15 +102,24 @@ def overshoot_row(name, rate, limits, seeds):
 
 def report(share, arms):
     progress("following")
+    seconds = 3 + round(18 * share)
+    postures = [
+        (name, q) for name in arms for q in (streams.READY[name], REACHING_OUT.get(name)) if q
+    ]
     table(
         "A sine: ours / IK with Ruckig (target: half the error, and less jerk)",
         ["arm", "of the joints' speed", "Hz", "RMS error", "ratio", "RMS jerk (rad/s³)"],
+        [sine_row(name, q, rate, seconds) for name, q in postures for rate in RATES],
+    )
+    table(
+        "The same ratio for two ideal followers",
         [
-            sine_row(name, q, rate, 3 + round(18 * share))
-            for name in arms
-            for q in filter(None, [streams.READY[name], REACHING_OUT.get(name)])
-            for rate in RATES
+            "arm",
+            "of the joints' speed",
+            "Ruckig told 50 ms ahead, at 10 Hz",
+            "no lag, at each rate",
         ],
+        [bounds_row(name, q, seconds) for name, q in postures],
     )
     table(
         "Overshoot in mm (targets: 1 and 10), and the tool's shake over the target's",

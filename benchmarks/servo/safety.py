@@ -2,49 +2,60 @@
 
 from collections import Counter
 
+import numpy as np
+
 from benchmarks.tables import progress, table, verdict
 from support.random_streams import RandomStream
 
 FAULTS = ("collision", "limit", "chatter", "stuck", "unexplained")
 LEAST_MOVING = 0.75  # the share of the streams that take a joint 0.1 rad from its start
+FIRST_SEED = 500_000  # the servo was not mended on any from here on
 
 
-def row(name, count):
+def row(name, count, is_singular):
     progress(f"random streams: {name}")
-    faults, held, off_line, moving = Counter(), Counter(), 0.0, 0
-    for seed in range(90_000, 90_000 + count):
-        stream = RandomStream(name, seed)
+    faults, held, off_line, moving, times = Counter(), Counter(), 0.0, 0, []
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        stream = RandomStream(name, seed, is_singular)
         if found := stream.faults():
             progress(f"  seed {seed}, {stream.kind}, {stream.limits} limits: {', '.join(found)}")
         faults.update(found)
-        held["back"] += stream.meets_another_limit
+        held["back"] += stream.meets_its_own_margin
         moving += stream.travel() > 0.1
         off_line = max(off_line, stream.off_line())
+        times += stream.arm.step_times[: len(stream.out) - 1]
         held[
             next((w for w in (" near ", "limit", "singular") if w in stream.held_back_by), "")
         ] += 1
+    share = f"{moving / count:.0%}"
     return [
         name,
         count,
-        verdict(f"{moving / count:.0%}", moving >= LEAST_MOVING * count),
+        share if is_singular else verdict(share, moving >= LEAST_MOVING * count),
         " / ".join(str(held[word]) for word in (" near ", "limit", "singular")),
         held["back"],
         *(verdict(faults[fault], not faults[fault]) for fault in FAULTS),
         verdict(f"{1e3 * off_line:.2f} mm", not faults["strays"]),
+        " / ".join(f"{1e3 * time:.2f}" for time in np.percentile(times, [50, 99, 100])),
     ]
 
 
 def report(share, arms):
-    table(
-        "Random streams among 20 objects (targets: none; a jog within 1 mm of its line)",
-        [
-            "arm",
-            "streams",
-            f"moving ({LEAST_MOVING:.0%})",
-            "held by a body / limit / singularity",
-            "another limit on the way back",
-            *FAULTS,
-            "off the line",
-        ],
-        [row(name, round(1667 * share**2)) for name in arms],
-    )
+    for title, count, is_singular in [
+        (f"Random streams among 20 objects, {LEAST_MOVING:.0%} of which must move", 1667, False),
+        ("The same from singular starts", 333, True),
+    ]:
+        table(
+            f"{title} (targets: no fault; a jog within 1 mm of its line)",
+            [
+                "arm",
+                "streams",
+                "moving",
+                "held by a body / limit / singularity",
+                "back at its own margin",
+                *FAULTS,
+                "off the line",
+                "CPU for 10 ms: median / 99 % / worst (ms)",
+            ],
+            [row(name, round(count * share**2), is_singular) for name in arms],
+        )
