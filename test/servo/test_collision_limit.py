@@ -237,3 +237,20 @@ def test_a_slow_arm_does_not_search_the_way_that_it_would_go_at_full_speed():
     arm.follow(scene.chain.pose(end), 0.15)
     assert abs(arm.q - start).max() > 0.01
     assert max(step.limits.count("collision") for step in steps) < 5
+
+
+@pytest.mark.parametrize("limits", [{}, FAST], ids=["default", "fast"])
+@pytest.mark.parametrize(
+    "way", [lambda t: 0.05 * np.sin(4.4 * t), lambda t: 0.05 * (t > 0)], ids=["a sine", "a step"]
+)
+def test_a_target_under_a_table_is_followed_along_it_with_little_more_lag(limits, way):
+    start = UR5.pose(READY["ur5"])
+
+    def error(scene):
+        arm = IdealArm(UR5, READY["ur5"], scene, **limits)
+        arm.follow(lambda t: spatial.pose([0, way(max(t - 1.5, 0)), -0.05]) @ start, 4.0)
+        wanted = [way(max(t - 1.5, 0)) for t in arm.times]
+        assert ("near" in arm.driver.held_back_by) == bool(scene)
+        return np.abs(streams.shifts("ur5", arm.path)[:, 1] - wanted).mean()
+
+    assert error(scene_with(UR5, [below_tool(0.04, (0.3, 1.0, 0.02))])) < 1.3 * error(False)

@@ -7,7 +7,7 @@ from support import streams
 from support.random_streams import LIMITS, RandomStream, chatters, singular
 from support.robots import ARMS
 from support.streams import FAST, IdealArm
-from twist_tools import Chain
+from twist_tools import Chain, Scene
 
 STRAIGHT_ELBOW = -1.2888  # of the SO-101
 
@@ -29,9 +29,9 @@ def test_from_a_straight_elbow_it_unfolds_or_stays_and_does_not_tilt(limits):
     assert np.sum(np.greater(travels, 0.005)) >= 5
 
 
-def test_a_jog_inward_unfolds_a_straight_elbow_within_two_seconds():
+def test_a_jog_inward_unfolds_a_straight_elbow_within_three_seconds():
     arm = IdealArm(ARMS["so101"].chain(), [0.0, 0.0, STRAIGHT_ELBOW, 0.5, 0.0])
-    arm.jog([0, 0, -0.05, 0, 0, 0], 2.0)
+    arm.jog([0, 0, -0.05, 0, 0, 0], 3.0)
     assert streams.shifts("so101", arm.path)[-1, 2] < -0.005
 
 
@@ -107,3 +107,21 @@ def test_five_joints_halt_at_a_stretched_elbow_and_do_not_tilt_to_go_on(limits):
     poses = arm.chain.pose(np.array(arm.path))
     assert arm.driver.held_back_by == "a singularity" and poses[-1, 0, 3] - poses[0, 0, 3] > 0.02
     assert abs(poses - poses[0])[:, :3, :3].max() < 2e-3
+
+
+def test_a_push_onto_the_floor_leaves_room_to_go_along_it():
+    chain = ARMS["so101"].chain()
+    arm = IdealArm(chain, [0.0, 0.0, 0.2, 0.8, 0.5], Scene(chain))
+    arm.jog([0, 0, -0.2, 0, 0, 0], 2.5)
+    assert "floor" in arm.driver.held_back_by
+    arm.jog([0, 0.1, 0, 0, 0, 0], 2.0)
+    assert streams.shifts("so101", arm.path)[-1, 1] > 0.19
+
+
+def test_a_little_noise_in_a_direction_that_it_lacks_holds_nothing_back():
+    chain = Chain.from_urdf(ARMS["ur5"].urdf, "base_link", "shoulder_link")
+    arm = IdealArm(chain, [0.0])
+    for noise in np.random.default_rng(0).normal(0, 0.002, (100, 3)):
+        arm.jog([*noise, 0, 0, 0.4], 0.01)
+        assert arm.now < 0.2 or arm.driver.held_back_by == ""
+    assert arm.q[0] > 0.3

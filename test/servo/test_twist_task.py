@@ -97,3 +97,11 @@ def test_a_redundant_arm_slows_for_a_curve_toward_a_limit_or_past_a_singularity(
     arm.jog([*5 * way, 0, 0, 0], 2.0)
     shifts = streams.shifts(name, arm.path)
     assert np.linalg.norm(np.cross(shifts, way), axis=1).max() < 3e-4 and shifts[-1] @ way > 0.02
+
+
+def test_an_arm_in_a_singularity_stays_calm_under_a_noisy_twist():
+    arm = IdealArm(ARMS["ur5"].chain(), [0.0, -1.57, 0.0, -1.57, 0.0, 0.0])
+    for noise in np.random.default_rng(0).normal(0, 0.001, (150, 6)):
+        arm.jog([0.1, 0, 0, 0, 0, 0] + noise * [1, 1, 1, 4, 4, 4], 0.02)
+    assert abs(np.diff(arm.path, axis=0)).max() / arm.period < 0.07
+    assert arm.driver.held_back_by == "a singularity"

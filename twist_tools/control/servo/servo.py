@@ -103,6 +103,7 @@ class Servo:
     state: ServoState
     desired: JointArray
     cause: Cause
+    resuming: cython.double  # s for which a body that has braked the arm keeps it gentle
 
     def __init__(
         self, setpoint: Any, measured: FloatArray, snapshot: Any = None, singular_halt: Any = None
@@ -279,6 +280,7 @@ class Servo:
         rates_scale(n, share, desired, desired)
         if bodies is not None and bodies.count:
             self.slow_for_watched()
+        self.note_braking()
         return is_swept
 
     @kernel
@@ -371,8 +373,7 @@ class Servo:
     def ramp(self, x: cython.p_double, first: cython.int) -> cython.void:
         """Move x toward the desired rates, as far as the rows from `first` on allow.
 
-        A small change is made gently, which keeps a target's jitter from the joints. An arm that a
-        body holds back speeds up more gently still, or its speed would follow each facet of a mesh.
+        A small change is made gently, which keeps a target's jitter from the joints.
         """
         programme, n = cython.address(self.optimiser.programme), self.state.joints.dof
         change = cython.declare(JointArray)
@@ -383,7 +384,7 @@ class Servo:
         is_gentle: cython.bint = self.cost.task == POSE or is_faster
         if is_gentle and rates_norm(n, change) > 1e-4 and rates_norm(n, self.desired):
             share = (KNOT_STEP + braking_time(cython.address(self.state), change)) / RAMP_TIME
-            if is_faster and self.cause.limit == COLLISION:
+            if is_faster and self.is_resuming():
                 share = KNOT_STEP / RESUME_TIME
         for k in range(first, programme.count):
             row = programme.rows + k
@@ -393,6 +394,23 @@ class Servo:
             rates_add_scaled(n, x, share, change)
         else:
             rates_scale(n, 1.0, self.desired, x)
+
+    @kernel
+    def note_braking(self) -> cython.void:
+        n, self.resuming = self.state.joints.dof, self.resuming - KNOT_STEP
+        is_slowed: cython.bint = rates_norm(n, self.desired) < rates_norm(n, self.state.x) - 1e-3
+        if is_slowed and self.cause.limit == COLLISION:
+            self.resuming = 2.0 * RESUME_TIME
+
+    @kernel
+    def is_resuming(self) -> cython.bint:
+        """Tell whether the arm goes on along a body that has just braked it.
+
+        Its speed would follow each facet of a mesh, so it rises slowly, unless that would be lag
+        behind a target that moves.
+        """
+        is_held: cython.bint = self.cause.limit == COLLISION and self.resuming > 0.0
+        return is_held and not self.cost.is_feeding_forward()
 
     @kernel
     def is_stop_clear(self, x: cython.p_double) -> cython.bint:

@@ -3,7 +3,6 @@
 import cython
 
 from twist_tools.control.servo.kernels.direction import SLOWEST, across, shift_of
-from twist_tools.control.servo.kernels.limits.singularity import unfolding
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import begin_programme, rates_norm, rates_scale
 from twist_tools.control.servo.kernels.solver import factorise, solve_twist
@@ -32,13 +31,12 @@ JOINTS = cython.declare(cython.int, 2)
 LEAST_DAMPING = cython.declare(cython.double, 1e-6)  # s
 SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that is held back settles
 WEAK_GAIN = cython.declare(cython.double, 0.1)  # of the unitless Jacobian, along a twist
-LEAST_RISE = cython.declare(cython.double, 0.02)  # of a lost singular value a radian, to unfold
 GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
 
 
 @kernel
-def is_mostly_missed(asked: Vec6, had: Vec6) -> cython.bint:
-    return six_norm(six_add_scaled(asked, -1.0, had)) > 0.5 * six_norm(asked) + SLOWEST
+def is_mostly_missed(asked: Vec6, had: Vec6, least: float) -> cython.bint:
+    return six_norm(six_add_scaled(asked, -1.0, had)) > 0.5 * six_norm(asked) + least
 
 
 @cython.final
@@ -123,11 +121,16 @@ class Cost:
         """Tell whether most of V is in a lost direction, or a weak one leaves it only a share."""
         if self.is_weak and share < 0.9:
             return True
-        is_short: cython.bint = self.task == TWIST and self.twist.is_short
-        if is_short and is_mostly_missed(shift_of(self.twist.asked), shift_of(self.free_twist)):
-            return True
+        if self.task == TWIST and self.twist.is_short:
+            least = SLOWEST + 0.1 * six_norm(self.free_twist)  # a little beside a turn is noise
+            if is_mostly_missed(shift_of(self.twist.asked), shift_of(self.free_twist), least):
+                return True
         is_singular: cython.bint = self.task != JOINTS and self.posture.is_singular
-        return is_singular and is_mostly_missed(self.V, self.free_twist)
+        return is_singular and is_mostly_missed(self.V, self.free_twist, SLOWEST)
+
+    @kernel
+    def is_feeding_forward(self) -> cython.bint:
+        return self.task == POSE and six_norm(self.pose.velocity) > 0.0
 
     @kernel
     def progress(self, state: StatePointer, d: cython.p_double) -> cython.void:
@@ -143,8 +146,7 @@ class Cost:
         """Take the solution for a share of the task's twist, and set the next step's damping.
 
         A force f on the tool curves the cost by about |f|, which a Gauss-Newton step leaves out.
-        The damping stands in for that, as in Levenberg-Marquardt (Sugihara, 2011). For an arm that
-        unfolds from a singularity the curvature has the other sign, and needs none.
+        The damping stands in for that, as in Levenberg-Marquardt (Sugihara, 2011).
         """
         if self.task == JOINTS:
             return
@@ -157,11 +159,10 @@ class Cost:
             force = six_norm(self.pose.weighted(blocked))
         else:
             force = six_norm(self.twist.weighted(blocked)) if n > 6 else 0.0
-            svd = cython.address(self.svd)
-            if self.posture.is_singular and unfolding(state, svd, x) < LEAST_RISE:
+            if self.posture.is_singular:
                 aside = across(self.twist.direction, miss)
                 force = max(force, six_norm(self.twist.weighted(aside)))
-            self.posture.note_rates(n, svd, x)
+            self.posture.note_rates(n, cython.address(self.svd), x)
         rise = 0.1 * (min(force, GREATEST_FORCE) / SLIDING_RATE - self.damping)
         self.damping += min(rise, 0.2 * self.damping + 5e-5) if self.task == POSE else rise
 

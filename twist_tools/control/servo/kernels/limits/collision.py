@@ -37,6 +37,7 @@ CLEARANCE = cython.declare(cython.double, 0.005)  # m
 CLOSE_MARGIN = cython.declare(cython.double, 2e-4)  # m, between links that are always close
 LEAST_ROOM = cython.declare(cython.double, 1e-4)  # m; bodies that have less are shifted apart
 PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is taken back
+GRAZING_RATE = cython.declare(cython.double, 0.1)  # 1/s from which an arm has all the spare room
 
 # Shares of what a pair keeps: below which it is pushed back, which the way ahead must keep, and
 # which every stop is proved to keep.
@@ -52,11 +53,14 @@ def kept_margin(
     """Return what is kept of a contact's margin, where aᵀ x is the speed at which it closes.
 
     A moving arm has a little more room, so that going along a body does not graze it. So has one
-    that would move if it had that room, or else it could not back out of where it has grazed.
+    at rest that this room would let go faster still, or it could not back out of where it has
+    grazed. One that is pushed straight at a body leaves the room unused.
     """
     n, spare = state.joints.dof, 0.5 * (1.0 - PUSH_SHARE) * margin
     possible = spare / state.horizon * rates_norm(n, free) / max(rates_dot(n, a, free), 1e-150)
-    return margin - spare * min(1.0, 10.0 * max(rates_norm(n, state.x), possible))
+    return margin - spare * min(
+        1.0, max(rates_norm(n, state.x), possible - GRAZING_RATE) / GRAZING_RATE
+    )
 
 
 @cython.final

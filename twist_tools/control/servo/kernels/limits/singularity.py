@@ -8,14 +8,12 @@ from twist_tools.control.servo.kernels.programme import (
     ProgrammePointer,
     add_row,
     rates_add_scaled,
-    rates_norm,
     rates_scale,
 )
 from twist_tools.control.servo.kernels.state import StatePointer, task_jacobian
 from twist_tools.control.servo.kernels.svd import DecompositionPointer, left_vector
 from twist_tools.kinematics.kernels.arm import ColumnArray, JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
-from twist_tools.planning.kernels.limits import columns_apply
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
 
@@ -38,19 +36,6 @@ def least_kept(n: cython.int, svd: DecompositionPointer) -> float:
         if not is_lost(svd.values[k]):
             least = min(least, svd.values[k])
     return least
-
-
-@kernel
-def unfolding(state: StatePointer, svd: DecompositionPointer, x: cython.p_double) -> float:
-    """Return by how much the lost singular values rise over a radian along the rates x."""
-    n, rise = state.joints.dof, 0.0
-    moved = cython.declare(ColumnArray)
-    task_jacobian(state, PROBE / max(rates_norm(n, x), 1e-9), x, moved)
-    for k in range(n):
-        if is_lost(svd.values[k]):
-            change = six_add_scaled(columns_apply(moved, n, svd.V + k * n), -1.0, svd.images[k])
-            rise += six_dot(left_vector(svd, k), change) / PROBE
-    return rise
 
 
 @kernel
