@@ -1,7 +1,7 @@
 """Streams on six real arms: their lag, their safety and their cost.
 
-The servo's constants were chosen on the UR5, the Panda and the SO-101. The Z1, the Kinova and the
-xArm7 were not tuned on. docs/benchmarks.md has the method of each table.
+The constants for following a pose were chosen on the UR5, the Panda and the SO-101, and not on the
+Z1, the Kinova or the xArm7. docs/benchmarks.md has the method of each table.
 """
 
 import argparse

@@ -9,7 +9,7 @@ from support.random_streams import RandomStream
 
 FAULTS = ("collision", "limit", "chatter", "stuck", "unexplained")
 LEAST_MOVING = 0.75  # the share of the streams that take a joint 0.1 rad from its start
-FIRST_SEED = 600_000  # the servo was not mended on any from here on
+FIRST_SEED = 700_000  # the servo was not mended on any from here on
 
 
 def row(name, count, is_singular):

@@ -205,6 +205,7 @@ HARD_STREAMS = {
     "speeding up beside a joint's limit": ("so101", 202359),
     "a jog along facets": ("panda", 201751),
     "a pose along facets": ("so101", 400290),
+    "a halt just past a corner": ("so101", 601123),
     "self-motion past a singularity": ("xarm7", 300868),
 }
 

@@ -39,8 +39,9 @@ LEAST_ROOM = cython.declare(cython.double, 1e-4)  # m; bodies that have less are
 PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is taken back
 GRAZING_RATE = cython.declare(cython.double, 0.1)  # 1/s from which an arm has all the spare room
 
-# Shares of what a pair keeps: below which it is pushed back, which the way ahead must keep, and
-# which every stop is proved to keep.
+# Shares of what a pair keeps: below which a stream has grazed past its rows, below which it is
+# pushed back, which the way ahead must keep, and which every stop is proved to keep.
+GRAZED_SHARE = cython.declare(cython.double, 0.94)
 PUSH_SHARE = cython.declare(cython.double, 0.9)
 AHEAD_SHARE = cython.declare(cython.double, 0.6)
 PROVED_SHARE = cython.declare(cython.double, 0.4)
@@ -129,6 +130,8 @@ class CollisionLimit:
                 self.view.measure(pair)
         if pair.clearance < PUSH_SHARE * pair.held:
             pair.held = max(0.0, pair.clearance)
+        elif pair.clearance < GRAZED_SHARE * pair.held:  # the way back may be a little closer still
+            pair.held *= PUSH_SHARE
         return 0
 
     @cython.cfunc
