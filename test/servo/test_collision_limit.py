@@ -206,6 +206,8 @@ HARD_STREAMS = {
     "a jog along facets": ("panda", 201751),
     "a pose along facets": ("so101", 400290),
     "a halt just past a corner": ("so101", 601123),
+    "the way back round a singularity": ("panda", 600082),
+    "the same with a turn": ("xarm7", 601249),
     "self-motion past a singularity": ("xarm7", 300868),
 }
 

@@ -1,6 +1,7 @@
 """Random streams aimed through obstacles, the arm itself, its limits and its singularities."""
 
 from functools import cache
+from time import thread_time
 
 import numpy as np
 
@@ -78,6 +79,19 @@ def singular(chain, starts):
     return q[least(q) < 1e-6]
 
 
+class TimedArm(IdealArm):
+    """`step_times` has the CPU seconds of each period."""
+
+    def __init__(self, *arguments, **settings):
+        super().__init__(*arguments, **settings)
+        self.step_times = []
+
+    def step(self):
+        began, command = thread_time(), super().step()
+        self.step_times.append(thread_time() - began)
+        return command
+
+
 class RandomStream:
     """One command that is held for two seconds, a stop, and then one that leads back.
 
@@ -95,7 +109,7 @@ class RandomStream:
             starts = np.clip(singular(chain, starts) + offset, chain.lower, chain.upper)
         q = starts[~self.scene.collides(starts)][0]
         self.kind, self.limits = KINDS[seed % 3], list(LIMITS)[seed // 3 % 4]
-        self.arm = arm = IdealArm(chain, q, self.scene, **LIMITS[self.limits])
+        self.arm = arm = TimedArm(chain, q, self.scene, **LIMITS[self.limits])
         tip = chain.pose(q)[:3, 3]
         aims = [
             objects[random.integers(len(objects))][2][:3, 3],

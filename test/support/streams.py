@@ -1,6 +1,5 @@
 """Streams on an ideal arm, and measures of the commanded path that use Pinocchio's poses."""
 
-from time import thread_time
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +34,6 @@ class IdealArm:
         settings = DriveSettings(command_type="position", **settings)
         self.chain, self.driver = chain, Driver(chain, settings, scene=scene)
         self.period, self.now, self.path = 1 / settings.rate, 0.0, [np.array(q, float)]
-        self.step_times = []  # CPU seconds
         for back in range(12, -1, -1):
             self.driver.observe(q, -0.01 * back)
 
@@ -54,10 +52,11 @@ class IdealArm:
             self.now = self.period * len(self.path)
             self.driver.observe(self.q, self.now)
             each_step(self.now)
-            began = thread_time()
-            command = self.driver.step(self.now)
-            self.step_times.append(thread_time() - began)
+            command = self.step()
             self.path.append(self.q if command is None else command)
+
+    def step(self):
+        return self.driver.step(self.now)
 
     def jog(self, twist, seconds, **options):
         self.run(seconds, lambda now: self.driver.jog(twist, now, **options))

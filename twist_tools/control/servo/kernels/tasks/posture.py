@@ -3,7 +3,12 @@
 import cython
 from cython.cimports.libc.math import sqrt
 
-from twist_tools.control.servo.kernels.limits.singularity import LEAST_HALT, SINGULAR_HALT, is_lost
+from twist_tools.control.servo.kernels.limits.singularity import (
+    LEAST_HALT,
+    SINGULAR_HALT,
+    is_lost,
+    least_kept,
+)
 from twist_tools.control.servo.kernels.programme import ProgrammePointer, add_cost, rates_dot
 from twist_tools.control.servo.kernels.state import StatePointer, six_norm
 from twist_tools.control.servo.kernels.svd import DecompositionPointer
@@ -76,6 +81,7 @@ class PostureTask:
 
         The cost is rounded off within |z| of z, which follows the tool's speed: at a corner there
         the arm would stick and slip. The friction also rises slowly, as it slows the tool.
+        To go round a singularity gains only about its singular value, so less is asked there.
         """
         square = 0.0
         for k in range(n):
@@ -83,4 +89,4 @@ class PostureTask:
             rate, z = rates_dot(n, v, x), rates_dot(n, v, self.z)
             square += ((rate - z) ** 2 + z * z) * is_lost(svd.values[k])
         self.detour = max(sqrt(square), DETOUR_KEPT * self.detour)
-        self.friction = LEAST_GAIN / (self.detour + 1e-3)
+        self.friction = min(LEAST_GAIN, 0.5 * least_kept(n, svd)) / (self.detour + 1e-3)
