@@ -5,7 +5,7 @@ from typing import Any
 import cython
 from cython.cimports.libc.math import fabs, sqrt
 
-from twist_tools.control.kernels.limiter import Smoothing
+from twist_tools.control.kernels.limiter import Smoothing, closing_speed
 from twist_tools.control.servo.kernels.programme import rates_scale
 from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray, arm_forward
 from twist_tools.kinematics.kernels.damped import six_dot
@@ -66,6 +66,15 @@ def horizon_for(state: StatePointer, braking: float) -> float:
 def urgent_horizon(state: StatePointer, braking: float) -> float:
     """Return a horizon with less in reserve, which still holds the stop."""
     return URGENT * braking + state.smoothing.coast + 0.5 * APPROACH_TIME
+
+
+@kernel
+def share_within(free: float, delay: float, braking: float) -> float:
+    """Return the share of some rates whose horizon ends within the seconds for which they are free.
+
+    The horizon is a delay and a braking time, of which the share shortens the second.
+    """
+    return closing_speed(free, 1.0 / delay, 0.5 / max(braking, 1e-9))
 
 
 @kernel

@@ -3,11 +3,15 @@
 import cython
 from cython.cimports.libc.math import INFINITY, fabs, sqrt
 
-from twist_tools.control.kernels.limiter import closing_speed
 from twist_tools.control.servo.kernels.limits.position import LIMIT_MARGIN
 from twist_tools.control.servo.kernels.limits.singularity import SINGULAR_HALT, least_kept
 from twist_tools.control.servo.kernels.programme import POSITION, SINGULARITY, Cause, rates_norm
-from twist_tools.control.servo.kernels.state import StatePointer, braking_time, horizon_for
+from twist_tools.control.servo.kernels.state import (
+    StatePointer,
+    braking_time,
+    horizon_for,
+    share_within,
+)
 from twist_tools.control.servo.kernels.svd import DecompositionPointer
 from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.planning.kernels.limits import room_ahead
@@ -40,6 +44,18 @@ class CurveLimit:
         return top / max(rates_norm(n, x), 1e-150)
 
     @kernel
+    def move_onto_curve(
+        self, state: StatePointer, seconds: float, x: cython.p_double, q: cython.p_double
+    ) -> cython.bint:
+        """Take where some seconds at the rates x lead straight on. Tell whether it moves much."""
+        n = state.joints.dof
+        ratio = rates_norm(n, x) * seconds / max(rates_norm(n, state.x), 1e-3)
+        factor = 0.5 * min(ratio, 2.0 * state.horizon) ** 2 / KNOT_STEP
+        for i in range(n):
+            q[i] += factor * self.bend[i] * state.joints.unit[i]
+        return factor * rates_norm(n, self.bend) > 0.002
+
+    @kernel
     def stopping_share(
         self, state: StatePointer, x: cython.p_double, svd: DecompositionPointer
     ) -> float:
@@ -58,8 +74,7 @@ class CurveLimit:
                 way, self.cause = own, Cause(POSITION, i, 0)
         if way == INFINITY:
             return 1.0
-        slowing = 0.5 / max(braking_time(state, x), 1e-9)
-        return closing_speed(way / speed, 1.0 / horizon_for(state, 0.0), slowing)
+        return share_within(way / speed, horizon_for(state, 0.0), braking_time(state, x))
 
     @kernel
     def way_to_limit(

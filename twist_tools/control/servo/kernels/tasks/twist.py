@@ -18,7 +18,7 @@ from twist_tools.control.servo.kernels.tasks.pose import TURN_LENGTH
 from twist_tools.kinematics.kernels.arm import Columns
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.planning.kernels.clik import unitless
-from twist_tools.planning.kernels.limits import twist_ratio
+from twist_tools.planning.kernels.limits import columns_apply, twist_ratio
 from twist_tools.planning.kernels.spline import KNOT_STEP
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import (
@@ -131,9 +131,15 @@ class TwistTask:
         return twist
 
     @kernel
-    def swerves(self, aimed: Vec6, had: Vec6) -> cython.bint:
-        """Tell whether the limits have turned a step's twist away from the line."""
-        return six_norm(across(self.line, self.held(six_add_scaled(had, -1.0, aimed)))) > SWERVE
+    def swerves(
+        self, state: StatePointer, aimed: cython.p_double, x: cython.p_double
+    ) -> cython.bint:
+        """Tell whether the limits have turned a step's rates x away from the line."""
+        n = state.joints.dof
+        change = six_add_scaled(
+            columns_apply(state.J, n, x), -1.0, columns_apply(state.J, n, aimed)
+        )
+        return six_norm(across(self.line, self.held(change))) > SWERVE
 
     @kernel
     def note_step(self, twist: Vec6) -> cython.void:
