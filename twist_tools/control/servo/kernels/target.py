@@ -53,6 +53,7 @@ LOSS_TIME = cython.declare(cython.double, 0.02)  # s
 REGAIN_TIME = cython.declare(cython.double, 0.06)  # s
 CREEP = cython.declare(cython.double, 0.1)  # m/s or rad/s below which a lead tells little
 
+EASING_MEMORY = cython.declare(cython.double, 2.0)  # s
 OVERRUN_TIME = cython.declare(cython.double, 0.2)  # s of travel that braking adds to an overrun
 LONGEST_PERIOD = cython.declare(cython.double, 0.115)  # s; samples further apart are all steps
 
@@ -120,6 +121,7 @@ class Target:
     expiry: cython.double
     velocity: Vec6
     acceleration: Vec6
+    eased: cython.double  # m/s that it has lately gained or lost gradually
     linear_trust: cython.double
     angular_trust: cython.double
 
@@ -168,8 +170,10 @@ class Target:
         second = self.slope(first.start, LONG_SPAN)
         third = self.slope(second.start, LONG_SPAN)
         if third.start >= 0:  # it vanishes with the short differences, so a stop ends it
+            change = limited(slope_change(first, second), slope_change(second, third))
+            self.note_easing(change.linear, second, third)
             self.acceleration = six_at_most(
-                limited(slope_change(first, second), slope_change(second, third)),
+                change,
                 2.0
                 * (vec_norm(last.twist.linear) + vec_norm(previous.twist.linear))
                 / previous.before,
@@ -187,6 +191,20 @@ class Target:
         for age in range(max(previous.start, third.start) + 1):
             self.time = min(self.time, self.back(0).time + self.back(age).delay)
         self.expiry = self.time + OVERDUE * self.period + SHORT_SPAN
+
+    @kernel
+    def note_easing(self, acceleration: Vec3, second: Difference, third: Difference) -> cython.void:
+        """Count an acceleration that has lasted for three differences. A jump spans at most two."""
+        fourth = self.slope(third.start, LONG_SPAN)
+        if fourth.start >= 0:
+            before = limited(slope_change(second, third), slope_change(third, fourth))
+            lasting = vec_norm(van_albada(acceleration, before.linear))
+            self.eased += self.period * (lasting - self.eased / EASING_MEMORY)
+
+    @kernel
+    def abruptness(self) -> float:
+        """Return 1 if it only ever jumps to its speed, as by a key, and 0 if it eases, as a hand."""
+        return max(0.0, 1.0 - self.eased / max(0.5 * vec_norm(self.velocity.linear), 1e-150))
 
     @kernel
     def slope(self, end: cython.Py_ssize_t, span: float) -> Difference:

@@ -31,9 +31,9 @@ CLOSING_TIME = cython.declare(cython.double, 0.06)  # s; the time constant of a 
 CLOSING_SHARE = cython.declare(cython.double, 0.6)  # of the acceleration limits, to close one
 RAMP_TIME = cython.declare(cython.double, 0.036)  # s; that of nearing the desired rates
 
-# The tool trails by half its braking time and half a period, less a lead; by no less than a floor.
-LEAD = cython.declare(cython.double, 0.015)  # s
+LEAD = cython.declare(cython.double, 0.015)  # s; see `trail`
 LEAST_TRAIL = cython.declare(cython.double, 0.012)  # s
+OVERSHOOT = cython.declare(cython.double, 0.008)  # m
 
 # What a radian counts for, in units of the arm's size, on a full arm and on one that lacks joints.
 TURN_LENGTH = cython.declare(cython.double, 0.07)
@@ -76,8 +76,7 @@ class PoseTask:
     def aim(self, state: StatePointer, now: float, played: float) -> cython.void:
         """Set V for a step that reaches the arm at the time `played`."""
         joints, T_base_tip = state.joints, state.T_base_tip
-        trail = 0.5 * (self.following_time + self.target.period) - LEAD
-        time = played - max(LEAST_TRAIL, trail)
+        time = played - self.trail()
         velocity, goal = (
             self.target.twist_at(time + RAMP_TIME - KNOT_STEP, now),
             self.target.pose_at(time, now),
@@ -94,6 +93,20 @@ class PoseTask:
         length = SHORT_TURN_LENGTH if joints.dof < state.space.rank else TURN_LENGTH
         self.linear_weight = 1.0 / (vec_norm(self.twist.linear) + LINEAR_KNEE)
         self.angular_weight = length / (vec_norm(self.twist.angular) + ANGULAR_KNEE)
+
+    @kernel
+    def trail(self) -> float:
+        """Return the seconds by which the tool is to be behind the target.
+
+        That is half its braking time and half a period, less a lead. A dead stop is then known only
+        after `blind` seconds of travel past it. A target that moves in jerks is likely to make one,
+        and its period counts up to twice, as far as that travel is over OVERSHOOT.
+        """
+        sampling = 0.5 * self.target.period - LEAD
+        blind, speed = sampling + 3.0 * LEAD, vec_norm(self.target.velocity.linear)
+        caution = max(0.0, min(sampling, blind - OVERSHOOT / max(speed, 1e-150)))
+        caution *= self.target.abruptness()
+        return max(LEAST_TRAIL, 0.5 * self.following_time + sampling + caution)
 
     @kernel
     def gain(self, closing_time: float) -> float:
