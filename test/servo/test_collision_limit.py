@@ -100,6 +100,21 @@ def test_short_jogs_against_the_floor_do_not_creep_under_noise(command_type):
     assert 0.0045 < UR5.pose(np.array([s.q for s in simulation.samples]))[:, 2, 3].min() < 0.006
 
 
+@pytest.mark.parametrize("gap", [0.001, 0.003, 0.0046, 0.02])
+def test_glancing_jogs_go_along_a_body_that_is_close_and_do_not_wear_the_distance_down(ready, gap):
+    scene = scene_with(UR5, [below_tool(gap)])
+    arm = ready("ur5", scene)
+    arm.jog(DOWN, 1.0)
+    arm.run(0.8)
+    first, sent = scene.closest(arm.q).distance, len(arm.path)
+    for k in range(40):
+        scene.add_sphere(f"ball {k}", 0.01, spatial.pose([2, 0, 1 + k]))
+        arm.jog([0, 0.1 * (-1) ** k, -1e-3 if k else -1e-5, 0, 0, 0], 0.2)
+        arm.run(0.8)
+    assert np.ptp(streams.shifts("ur5", arm.path[sent : sent + 100])[:, 1]) > 0.035
+    assert 0.85 * first < scene.closest(np.array(arm.path[sent:])).distance.min() < first
+
+
 def test_padding_adds_to_the_distance(ready):
     arm = ready("ur5", scene_with(UR5, [below_tool(0.1)], padding=0.03))
     arm.jog(DOWN, 2.0)
@@ -208,6 +223,7 @@ HARD_STREAMS = {
     "a halt just past a corner": ("so101", 601123),
     "the way back round a singularity": ("panda", 600082),
     "the same with a turn": ("xarm7", 601249),
+    "facets within the margin": ("kinova", 400988),
     "self-motion past a singularity": ("xarm7", 300868),
 }
 

@@ -24,7 +24,7 @@ from twist_tools.control.requests.streams import (
     twist_message,
 )
 from twist_tools.control.requests.tracker import GoalTracker
-from twist_tools.control.servo import Servo
+from twist_tools.control.servo import Margins, Servo
 from twist_tools.control.settings import DriveSettings
 from twist_tools.control.step_clock import StepClock
 from twist_tools.errors import InvalidInputError, as_flag
@@ -76,7 +76,7 @@ class Driver:
         self._queue, self._gate = GoalQueue(self._note_refused), StreamGate()
         self._ending: tuple[GoalHandle, Outcome] | None = None  # told when the arm is at rest
         self._outdated: Execution | None = None  # one that began before the last `adjust`
-        self._singular_halt: float | None = None  # of the last stream
+        self._margins: Margins | None = None  # of the last stream
         self.configure(DriveSettings.or_default(settings))
 
     def configure(self, settings: DriveSettings) -> None:
@@ -456,7 +456,7 @@ class Driver:
         snapshot = self._guard.snapshot(self.chain)
         execution = self._take_over(kind, "a stream", start, now)
         setpoint, measured = execution.output.setpoint, execution.tracking.measured
-        servo = Servo(setpoint, measured, snapshot, self._singular_halt)
+        servo = Servo(setpoint, measured, snapshot, self._margins)
         aim(servo)
         execution.take_over(servo=servo)
         return None
@@ -486,7 +486,7 @@ class Driver:
         else:
             execution.brake()
         if servo:
-            self._singular_halt = servo.singular_halt
+            self._margins = servo.margins
 
     def _let_go(self, hold: FloatArray | None) -> None:
         assert self.execution

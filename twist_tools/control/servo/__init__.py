@@ -1,5 +1,5 @@
 """Streamed servoing: CLIK as a quadratic programme of tasks and limits."""
 
-from twist_tools.control.servo.servo import Servo
+from twist_tools.control.servo.servo import Margins, Servo
 
-__all__ = ["Servo"]
+__all__ = ["Margins", "Servo"]

@@ -4,7 +4,7 @@ The tasks give a `Cost`, the limits that lie ahead the `DesiredRates`, and the o
 toward those. Where there is no step, the arm goes on with the stop that followed the last.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cython
 import numpy as np
@@ -43,6 +43,13 @@ from twist_tools.spatial.kernels.vectors import Vec3, vec_load, vec_zero
 from twist_tools.spatial.types import FloatArray
 
 
+class Margins(NamedTuple):
+    """Where streams halt. That is nearer than usual after a start near a singularity or a body."""
+
+    singular_value: float
+    floors: dict[Any, float]
+
+
 @cython.final
 @cython.cclass
 class Servo:
@@ -63,11 +70,11 @@ class Servo:
     state: ServoState
 
     def __init__(
-        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, singular_halt: Any = None
+        self, setpoint: Any, measured: FloatArray, snapshot: Any = None, margins: Any = None
     ) -> None:
         """The caller keeps the arm's positions up to date in `measured`.
 
-        `singular_halt` is that of the stream before, if there was one.
+        `margins` are those of the stream before, if there was one.
         """
         self.setpoint, self.measured, self.snapshot = setpoint, measured, snapshot
         self.state.joints, self.state.smoothing = joints_in(setpoint.limits), smoothing_in(setpoint)
@@ -76,11 +83,13 @@ class Servo:
         self.q, self.v = numbers_in(setpoint.q), numbers_in(setpoint.v)
         self.v_next, self.cost = numbers_in(self.velocity), Cost(self.optimiser)
         if snapshot is not None:
-            self.collision_limit = CollisionLimit(snapshot, setpoint)
+            self.collision_limit = CollisionLimit(
+                snapshot, setpoint, margins.floors if margins else {}
+            )
         self.desired = DesiredRates(self.cost, self.collision_limit)
         self.step = Step(self.desired)
-        if singular_halt is not None:
-            self.desired.singularity_limit.halt = singular_halt
+        if margins:
+            self.desired.singularity_limit.halt = margins.singular_value
 
     def use_scene(self, snapshot: Any) -> None:
         self.snapshot, self.step.cause.limit = snapshot, NOTHING
@@ -120,9 +129,9 @@ class Servo:
         return "a singularity" if cause.limit == SINGULARITY else ""
 
     @property
-    def singular_halt(self) -> float:
-        """The singular value at which it halts. It is lower after a start near a singularity."""
-        return self.desired.singularity_limit.halt
+    def margins(self) -> Margins:
+        floors = {} if self.collision_limit is None else self.collision_limit.lowered_floors()
+        return Margins(self.desired.singularity_limit.halt, floors)
 
     @property
     def has_overrun(self) -> bool:

@@ -48,18 +48,18 @@ PROVED_SHARE = cython.declare(cython.double, 0.4)
 
 
 @kernel
-def kept_margin(
-    state: StatePointer, margin: float, a: cython.p_double, free: cython.p_double
+def kept_distance(
+    state: StatePointer, floor: float, a: cython.p_double, free: cython.p_double
 ) -> float:
-    """Return what is kept of a contact's margin, where aᵀ x is the speed at which it closes.
+    """Return what is kept of a contact's floor, where aᵀ x is the speed at which it closes.
 
     A moving arm has a little more room, so that going along a body does not graze it. So has one
     at rest that this room would let go faster still, or it could not back out of where it has
     grazed. One that is pushed straight at a body leaves the room unused.
     """
-    n, spare = state.joints.dof, 0.5 * (1.0 - PUSH_SHARE) * margin
+    n, spare = state.joints.dof, 0.5 * (1.0 - PUSH_SHARE) * floor
     possible = spare / state.horizon * rates_norm(n, free) / max(rates_dot(n, a, free), 1e-150)
-    return margin - spare * min(
+    return floor - spare * min(
         1.0, max(rates_norm(n, state.x), possible - GRAZING_RATE) / GRAZING_RATE
     )
 
@@ -79,13 +79,23 @@ class CollisionLimit:
     pairs: WatchedPair[64]
     count: cython.int
     cause: Cause  # of the last sweep that was not clear
+    earlier_floors: dict  # of the pairs that streams have begun within the margin of
 
-    def __init__(self, snapshot: Any, setpoint: Any) -> None:
+    def __init__(self, snapshot: Any, setpoint: Any, earlier_floors: dict) -> None:
         # The moving average cuts corners by `cut` (rad), on levers of 2.5 arm sizes in all.
         limits, window = setpoint.limits, setpoint.stream_window * KNOT_STEP
         cut = (limits.acceleration / limits.unit).max() * (window**2 / 24 + KNOT_STEP**2 / 6)
         self.margin = max(CLEARANCE, 2.5 * limits.chain.reach.size * cut / PROVED_SHARE)
-        self.view = Surroundings(snapshot)
+        self.view, self.earlier_floors = Surroundings(snapshot), earlier_floors
+
+    @cython.cfunc
+    def lowered_floors(self) -> dict:
+        """Return `earlier_floors` for the next stream, which would use up its spare room anew."""
+        floors = self.earlier_floors.copy()
+        for k in range(self.count):
+            if self.pairs[k].floor < self.pairs[k].margin:
+                floors[self.view.key_of(self.pairs[k].check)] = self.pairs[k].floor
+        return floors
 
     @cython.cfunc
     def use_scene(self, snapshot: Any, state: StatePointer) -> cython.int:
@@ -177,6 +187,10 @@ class CollisionLimit:
             pair.idle = pair.manifold.count = 0
             self.place(state)
             self.settle(pair, state)
+            if pair.held < pair.margin:
+                floor: float = self.earlier_floors.get(self.view.key_of(pair.check), 0.0)
+                if PUSH_SHARE * floor <= pair.clearance < floor:
+                    pair.held = floor
             pair.floor = pair.held
             self.count += 1
             self.view.leave_out(self.pairs, self.count)
@@ -204,7 +218,7 @@ class CollisionLimit:
                     a[i] *= state.joints.unit[i]
                 nearest = pair.manifold.contacts[pair.manifold.count - 1]
                 clearance = pair.clearance + contact.distance - nearest.distance
-                above = clearance - min(pair.floor, kept_margin(state, pair.margin, a, free))
+                above = clearance - kept_distance(state, pair.floor, a, free)
                 room = max(above, min(clearance - PUSH_SHARE * pair.held, 0.0))
                 row = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
                 rates_scale(programme.n, 1.0, a, row)
