@@ -85,6 +85,13 @@ def test_a_target_under_a_table_slides_the_tool_over_it_without_rocking(ready, n
     assert abs(np.diff(arm.path[-20:], axis=0)).max() < 1e-5
 
 
+@pytest.mark.parametrize("limits", LIMITS.values(), ids=LIMITS)
+def test_a_step_along_a_table_ends_without_overshoot(ready, limits):
+    arm = ready("ur5", scene_with(UR5, [below_tool(0.04)]), **limits)
+    arm.follow(lambda now: spatial.pose([0, 0.15 * (now > 1.5), -0.08]) @ START, 3.5)
+    assert streams.shifts("ur5", arm.path)[:, 1].max() == pytest.approx(0.15, abs=3e-4)
+
+
 def test_the_floor_is_kept_clear_by_default(ready):
     arm = ready("ur5", None)
     arm.jog(DOWN, 3.0)
@@ -224,6 +231,7 @@ HARD_STREAMS = {
     "the way back round a singularity": ("panda", 600082),
     "the same with a turn": ("xarm7", 601249),
     "facets within the margin": ("kinova", 400988),
+    "a pose between two bodies": ("kinova", 402282),
     "self-motion past a singularity": ("xarm7", 300868),
 }
 

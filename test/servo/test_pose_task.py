@@ -31,7 +31,29 @@ def test_a_step_a_dead_stop_and_noise_are_not_fed_forward(name, limits):
     for rate in (10, 30, 500):
         assert streams.step_overshoot(name, 0.05, rate, limits) < 1e-3
         assert streams.shake(name, rate, limits) < 1
-    assert max(streams.stop_overshoot(name, rate, limits) for rate in (30, 100, 500)) < 0.01
+    assert max(streams.stop_overshoot(name, rate, limits) for rate in (100, 500)) < 0.01
+
+
+@pytest.mark.parametrize("rate", [10, 15, 20, 30])
+@pytest.mark.parametrize("name", ["ur5", "z1"])
+def test_a_dead_stop_is_passed_by_under_a_centimetre_at_any_phase_of_slow_samples(name, rate):
+    assert max(streams.stop_overshoot(name, rate, seed=seed) for seed in range(8)) < 0.01
+
+
+def test_a_target_that_is_keyed_on_and_off_is_passed_by_as_little_each_time():
+    def keyed(time):
+        press, held = divmod(time, 1.03)
+        way = 0.2 * min(held, 0.5)
+        return streams.along_y(0.1 - way if press % 2 else way)
+
+    way = streams.shifts("ur5", streams.played("ur5", keyed, 10, 12.0)[0].path)[:, 1]
+    assert 0.1 < way.max() < 0.11 and -0.01 < way.min() < 0
+
+
+@pytest.mark.parametrize("noise", [0.0, 5e-4])
+def test_a_target_that_eases_is_not_trailed_as_one_that_jerks(noise):
+    arm, _ = streams.played("ur5", streams.sine, 10, 6.0, noise=noise)
+    assert streams.sine_figures("ur5", arm.path)[0] < 0.011
 
 
 def test_stamps_take_the_jitter_out_and_their_clock_may_be_off(ready):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support.collisions import CoalScene, scene_with
-from support.random_streams import cluttered
+from support.random_streams import LIMITS, cluttered, singular
 from support.robots import ARMS
 from support.streams import FAST, READY, IdealArm
 from twist_tools import spatial
@@ -101,6 +101,50 @@ def test_a_singularitys_row_is_the_slope_of_its_singular_value(name):
 
     A, b = rows_of(steps[0], "singularity")
     np.testing.assert_allclose(A[b.argmin()], -gradient(least, q), atol=1e-3)
+
+
+def test_two_small_singular_values_have_rows_for_the_vectors_between_theirs():
+    oracle, chain = ARMS["ur5"].oracle(), ARMS["ur5"].chain()
+    q, units = [0, -0.5, 0.07, 1.5, 0.015, 0], np.repeat([1 / chain.reach.size, 1], 3)[:, None]
+    arm = IdealArm(chain, q, rate=250.0)
+    arm.follow(chain.pose(q), 0.1)
+    A, _ = rows_of(recorded(arm, 0.004, lambda now: None)[0], "singularity")
+    U, values, V = np.linalg.svd(units * oracle.jacobian(arm.q))
+    assert 0.005 < values[-1] < values[-2] < 0.02
+    for sign in (1, -1):
+        u, v = U[:, -1] + sign * U[:, -2], V[-1] + sign * V[-2]
+        slope = gradient(lambda q, u=u, v=v: u @ (units * oracle.jacobian(q)) @ v / 2, arm.q)
+        assert abs(A + slope).max(axis=1).min() < 1e-4
+
+
+def test_a_lines_row_is_the_slope_of_the_distance_from_it():
+    chain, oracle = ARMS["so101"].chain(), ARMS["so101"].oracle()
+    way = np.random.default_rng(52).normal(size=3)
+    way /= np.linalg.norm(way)
+    start, twist = singular(chain, chain.random_configurations(20, 52))[0], [*5 * way, 0, 0, 0]
+    arm = IdealArm(chain, start, **LIMITS["fastest"])
+    arm.jog(twist, 30.0)  # it creeps off its line
+    A, b = rows_of(recorded(arm, 0.01, lambda now: arm.driver.jog(twist, now))[0], "singularity")
+
+    def distance(q):
+        return np.linalg.norm(np.cross((oracle.pose(q) - oracle.pose(start))[:3, 3], way))
+
+    slope = gradient(distance, arm.q) / chain.reach.size
+    assert np.linalg.norm(A[-1] - slope) < 0.02 * np.linalg.norm(slope) and b[-1] >= 0
+
+
+def test_a_jogs_curve_takes_its_share_of_the_acceleration_limits():
+    """Past the base's axis the first joint must swing round, and the tool slows for that."""
+    chain, oracle = ARMS["ur5"].chain(), ARMS["ur5"].oracle()
+    twist = np.array([-2.0, 0.15, 0, 0, 0, 0])
+    arm = IdealArm(chain, READY["ur5"], **{**FAST, "max_joint_acceleration": 2.0})
+    arm.jog(twist, 4.0)
+    path = np.array(arm.path)
+    shares = []
+    for q, v in zip(path[1:-1], (path[2:] - path[:-2]) / (2 * arm.period), strict=True):
+        J_dot = (oracle.jacobian(q + 1e-6 * v) - oracle.jacobian(q - 1e-6 * v)) / 2e-6
+        shares.append(abs(np.linalg.solve(oracle.jacobian(q), J_dot @ v)).max() / 2.0)
+    assert np.median(shares) == pytest.approx(0.3, abs=0.01) and max(shares) < 0.35
 
 
 def test_a_collisions_row_is_the_slope_of_coals_distance():

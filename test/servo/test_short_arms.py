@@ -47,7 +47,9 @@ def test_a_twist_that_a_singular_arm_nearly_has_does_not_creep_off_its_line():
 
 @pytest.mark.parametrize("seed", [92716, 202054])
 def test_a_start_in_a_singularity_leads_into_no_trap(seed):
-    assert RandomStream("so101", seed).faults() == []
+    stream = RandomStream("so101", seed)
+    assert stream.faults() == [] and stream.backs_out
+    assert np.ptp(stream.out[:, 1:4].sum(axis=1)) < 0.03, "it has tilted the tool"
 
 
 def test_a_turn_that_a_singularity_prevents_names_it():

@@ -78,8 +78,7 @@ class Servo:
         """
         self.setpoint, self.measured, self.snapshot = setpoint, measured, snapshot
         self.state.joints, self.state.smoothing = joints_in(setpoint.limits), smoothing_in(setpoint)
-        self.optimiser, self.velocity = Optimiser(), np.zeros(len(measured))
-        self.optimiser.programme.n = self.state.joints.dof
+        self.optimiser, self.velocity = Optimiser(self.state.joints.dof), np.zeros(len(measured))
         self.q, self.v = numbers_in(setpoint.q), numbers_in(setpoint.v)
         self.v_next, self.cost = numbers_in(self.velocity), Cost(self.optimiser)
         if snapshot is not None:

@@ -9,6 +9,7 @@ from twist_tools.control.servo.kernels.programme import (
     NOTHING,
     Cause,
     Programme,
+    Row,
     rates_add_scaled,
     rates_norm,
     row_coefficients,
@@ -55,8 +56,12 @@ class Optimiser:
     """If `record` is a list, each programme is appended to it as a `Solved`."""
 
     programme: Programme
+    rows: Row[800]  # eight a joint, and all the contacts
     solver: Solver
     record = cython.declare(list, visibility="public")
+
+    def __init__(self, n: int) -> None:
+        self.programme.n, self.programme.rows = n, self.rows
 
     @cython.cfunc
     def solve(self, x: cython.p_double) -> cython.bint:

@@ -32,9 +32,9 @@ RowPointer: Any = cython.typedef(cython.pointer(Row))
 
 SquareArray: Any = cython.typedef(cython.double[4096])  # n × n, in rows of n
 
-# H has only its lower triangle. There is room for eight rows a joint, and for all the contacts.
+# H has only its lower triangle. `rows` may be null if there is only a cost.
 Programme: Any = cython.struct(
-    n=cython.int, count=cython.int, H=SquareArray, g=JointArray, rows=Row[800]
+    n=cython.int, count=cython.int, H=SquareArray, g=JointArray, rows=RowPointer
 )
 ProgrammePointer: Any = cython.typedef(cython.pointer(Programme))
 

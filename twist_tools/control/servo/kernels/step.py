@@ -37,7 +37,7 @@ from twist_tools.spatial.kernels.decorator import kernel
 
 BRAKE_SHARE = cython.declare(cython.double, 0.6)  # of the accelerations, once a limit is overrun
 STOP_SHARE = cython.declare(cython.double, 0.999)  # of the tool's speed limits, for each stop
-RESUME_TIME = cython.declare(cython.double, 0.1)  # s; that of speeding up along a body
+RESUME_TIME = cython.declare(cython.double, 0.1)  # s; that of speeding up or turning along a body
 
 
 @cython.final
@@ -152,7 +152,8 @@ class Step:
         is_gentle: cython.bint = self.cost.task == POSE or is_faster
         if is_gentle and rates_norm(n, change) > 1e-4 and rates_norm(n, self.desired.rates):
             share = (KNOT_STEP + braking_time(state, change)) / RAMP_TIME
-            if is_faster and self.is_resuming():
+            keeps_pace: cython.bint = rates_norm(n, self.desired.rates) > 0.9 * rates_norm(n, x)
+            if keeps_pace and self.is_resuming():
                 share = KNOT_STEP / RESUME_TIME
         for k in range(first, programme.count):
             row = programme.rows + k
@@ -174,8 +175,8 @@ class Step:
     def is_resuming(self) -> cython.bint:
         """Tell whether the arm goes on along a body that has just braked it.
 
-        Its speed would follow each facet of a mesh, so it rises slowly, unless that would be lag
-        behind a target that moves.
+        Its rates would follow each facet of a mesh, so they rise and turn slowly, unless that would
+        be lag behind a target that moves.
         """
         is_held: cython.bint = self.cause.limit == COLLISION and self.resuming > 0.0
         return is_held and not self.cost.is_feeding_forward()
