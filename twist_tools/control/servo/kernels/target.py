@@ -203,7 +203,7 @@ class Target:
 
     @kernel
     def abruptness(self) -> float:
-        """Return 1 if it only ever jumps to its speed, as by a key, and 0 if it eases, as a hand."""
+        """Return 1 if it only jumps to its speed, as by a key, and 0 if it eases, as by a hand."""
         return max(0.0, 1.0 - self.eased / max(0.5 * vec_norm(self.velocity.linear), 1e-150))
 
     @kernel
