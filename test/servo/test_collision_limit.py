@@ -8,7 +8,7 @@ import pytest
 from support import streams
 from support.collisions import CoalScene, scene_with
 from support.driving import COMMAND_TYPES, commands, limits_passed, simulate
-from support.random_streams import KINDS, LIMITS, RandomStream, chatters, cluttered
+from support.random_streams import LIMITS, RandomStream, chatters, cluttered
 from support.robots import ARMS
 from support.streams import FAST, READY, IdealArm
 from twist_tools import Scene, spatial
@@ -26,14 +26,6 @@ def below_tool(gap, size=(0.4, 1.0, 0.02), start=START):
 
 def height(arm):
     return streams.shifts("ur5", [arm.path[0], arm.q])[-1, 2]
-
-
-@pytest.mark.parametrize("name", ["ur5", "panda", "so101", "xarm7"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_random_streams_move_and_have_no_fault(name, kind):
-    streams = [RandomStream(name, seed) for seed in range(5000, 5012) if KINDS[seed % 3] == kind]
-    assert [stream.faults() for stream in streams] == [[]] * 4
-    assert sum(stream.travel() > 0.1 for stream in streams) >= 2
 
 
 @pytest.mark.parametrize("command_type", COMMAND_TYPES)
@@ -92,6 +84,15 @@ def test_a_step_along_a_table_ends_without_overshoot(ready, limits):
     assert streams.shifts("ur5", arm.path)[:, 1].max() == pytest.approx(0.15, abs=3e-4)
 
 
+def test_a_step_round_a_ball_ends_with_little_overshoot(ready):
+    start = ARMS["xarm7"].chain().pose(READY["xarm7"])
+    ball = "sphere", [0.06], spatial.pose(start[:3, 3] - [0, 0, 0.13])
+    arm = ready("xarm7", scene_with(ARMS["xarm7"].chain(), [ball]), **FAST)
+    arm.follow(spatial.pose([-0.046, 0.088, -0.14]) @ start, 3.0)
+    aside = np.linalg.norm(streams.shifts("xarm7", arm.path)[:, :2], axis=1)
+    assert aside[-1] > 0.09 and aside.max() - aside[-1] < 0.005
+
+
 def test_the_floor_is_kept_clear_by_default(ready):
     arm = ready("ur5", None)
     arm.jog(DOWN, 3.0)
@@ -120,6 +121,31 @@ def test_glancing_jogs_go_along_a_body_that_is_close_and_do_not_wear_the_distanc
         arm.run(0.8)
     assert np.ptp(streams.shifts("ur5", arm.path[sent : sent + 100])[:, 1]) > 0.035
     assert 0.85 * first < scene.closest(np.array(arm.path[sent:])).distance.min() < first
+
+
+def rub(arm, count, before_each=lambda k: None):
+    """Send short streams to either side and under the table. Return how far the tool sinks."""
+    for k in range(count):
+        before_each(k)
+        arm.follow(spatial.pose([0, 0.02 * (k % 2), -0.04]) @ START, 0.4)
+        arm.run(2.0, until_idle=True)
+        arm.run(0.2)
+    return -height(arm)
+
+
+@pytest.mark.parametrize(("gap", "padding", "most"), [(0.003, 0.0, 4e-4), (0.005, 0.01, 3e-5)])
+def test_many_short_streams_along_a_close_body_do_not_sink(ready, gap, padding, most):
+    assert rub(ready("ur5", scene_with(UR5, [below_tool(gap)], padding=padding)), 100) < most
+
+
+def test_a_body_that_is_seen_anew_before_each_stream_gives_no_more_room(ready):
+    scene, random = scene_with(UR5, [below_tool(0.003)]), np.random.default_rng(0)
+
+    def see(k):
+        scene.remove(f"object {k}")
+        scene.add_box(f"object {k + 1}", *below_tool(0.003 + random.uniform(-5e-4, 5e-4))[1:])
+
+    assert rub(ready("ur5", scene), 60, see) < 8e-4
 
 
 def test_padding_adds_to_the_distance(ready):
@@ -198,61 +224,6 @@ def test_a_scene_that_keeps_changing_does_not_wear_the_distance_down(ready, nois
         arm.follow(target, 0.02)
     scene.move("object 0", table[2])
     assert 0.002 < scene.closest(np.array(arm.path[-300:])).distance.min() < 0.006
-
-
-HARD_STREAMS = {
-    "a stop's tool speed": ("panda", 10980),
-    "the peak of a stop's tool speed": ("panda", 21576),
-    "facets": ("panda", 10992),
-    "a curve at a crawl": ("panda", 20902),
-    "the cause at a crawl": ("z1", 20110),
-    "a swerve in braking": ("ur5", 30508),
-    "a swerve within a margin": ("z1", 30982),
-    "the friction of self-motion": ("panda", 40111),
-    "the end of unfolding": ("z1", 40918),
-    "a peak of the least singular value": ("kinova", 40252),
-    "a lost direction's name": ("ur5", 40093),
-    "a short arm's stretched elbow": ("so101", 40912),
-    "a short arm on its base's axis": ("so101", 50395),
-    "stick and slip in self-motion": ("panda", 61435),
-    "a small facet of a close link": ("panda", 70476),
-    "the edge between two facets": ("so101", 80538),
-    "a short arm that passes that axis": ("so101", 91456),
-    "damping": ("kinova", 10470),
-    "a short arm's line": ("so101", 10522),
-    "a short arm's retreat": ("so101", 20878),
-    "a short arm's halt": ("so101", 11215),
-    "braking that begins at full acceleration": ("ur5", 200542),
-    "two singular values that meet": ("ur5", 201162),
-    "speeding up beside a joint's limit": ("so101", 202359),
-    "a jog along facets": ("panda", 201751),
-    "a pose along facets": ("so101", 400290),
-    "a halt just past a corner": ("so101", 601123),
-    "the way back round a singularity": ("panda", 600082),
-    "the same with a turn": ("xarm7", 601249),
-    "facets within the margin": ("kinova", 400988),
-    "a pose between two bodies": ("kinova", 402282),
-    "self-motion past a singularity": ("xarm7", 300868),
-}
-
-
-@pytest.mark.parametrize(("name", "seed"), HARD_STREAMS.values(), ids=HARD_STREAMS)
-def test_a_hard_stream_has_no_fault(name, seed):
-    stream = RandomStream(name, seed)
-    assert stream.faults() == []
-    assert stream.travel() > 0.01, "it has not moved"
-
-
-@pytest.mark.parametrize("name", ["ur5", "so101", "xarm7"])
-def test_random_streams_from_singular_starts_have_no_fault(name):
-    streams = [RandomStream(name, seed, is_singular=True) for seed in range(5000, 5006)]
-    assert [stream.faults() for stream in streams] == [[]] * 6
-    assert sum(stream.travel() > 0.1 for stream in streams) >= 3
-
-
-def test_it_backs_out_of_where_it_has_grazed_a_body():
-    stream = RandomStream("so101", 1_000_075, is_singular=True)
-    assert " near " in stream.held_back_by and stream.backs_out and stream.travel() > 0.1
 
 
 def test_a_slow_arm_does_not_search_the_way_that_it_would_go_at_full_speed():

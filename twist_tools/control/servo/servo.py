@@ -47,7 +47,7 @@ class Margins(NamedTuple):
     """Where streams halt. That is nearer than usual after a start near a singularity or a body."""
 
     singular_value: float
-    floors: dict[Any, float]
+    floor: float
 
 
 @cython.final
@@ -83,7 +83,7 @@ class Servo:
         self.v_next, self.cost = numbers_in(self.velocity), Cost(self.optimiser)
         if snapshot is not None:
             self.collision_limit = CollisionLimit(
-                snapshot, setpoint, margins.floors if margins else {}
+                snapshot, setpoint, margins.floor if margins else 0.0
             )
         self.desired = DesiredRates(self.cost, self.collision_limit)
         self.step = Step(self.desired)
@@ -129,8 +129,8 @@ class Servo:
 
     @property
     def margins(self) -> Margins:
-        floors = {} if self.collision_limit is None else self.collision_limit.lowered_floors()
-        return Margins(self.desired.singularity_limit.halt, floors)
+        floor = 0.0 if self.collision_limit is None else self.collision_limit.next_granted()
+        return Margins(self.desired.singularity_limit.halt, floor)
 
     @property
     def has_overrun(self) -> bool:

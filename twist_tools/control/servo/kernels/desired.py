@@ -52,6 +52,7 @@ class DesiredRates:
     collision_limit: CollisionLimit  # or None
     rates: JointArray
     is_swept: cython.bint  # whether the way ahead at those is known to be clear
+    is_flat_out: cython.bint  # whether the speed limits take a tenth or more off the solution
     cause: Cause  # of what they lack
 
     def __init__(self, cost: Cost, collision_limit: Any) -> None:
@@ -85,7 +86,9 @@ class DesiredRates:
             rates_scale(n, 1.0, free, desired)
             if not self.optimiser.solve(desired):
                 rates_scale(n, 0.0, free, desired)
-            share = min(scale * self.allowed_share(state, desired), reachable_share(state, desired))
+            allowed = self.allowed_share(state, desired)
+            self.is_flat_out = allowed < 0.9
+            share = min(scale * allowed, reachable_share(state, desired))
             on_curve = self.curve_limit.stopping_share(state, desired, svd) if is_jog else 1.0
             is_curbed: cython.bint = on_curve < 0.9 * share
             share = min(share, on_curve)

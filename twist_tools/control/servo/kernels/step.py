@@ -153,7 +153,7 @@ class Step:
         if is_gentle and rates_norm(n, change) > 1e-4 and rates_norm(n, self.desired.rates):
             share = (KNOT_STEP + braking_time(state, change)) / RAMP_TIME
             keeps_pace: cython.bint = rates_norm(n, self.desired.rates) > 0.9 * rates_norm(n, x)
-            if keeps_pace and self.is_resuming():
+            if (is_faster or (keeps_pace and self.desired.is_flat_out)) and self.is_resuming():
                 share = KNOT_STEP / RESUME_TIME
         for k in range(first, programme.count):
             row = programme.rows + k
@@ -175,8 +175,9 @@ class Step:
     def is_resuming(self) -> cython.bint:
         """Tell whether the arm goes on along a body that has just braked it.
 
-        Its rates would follow each facet of a mesh, so they rise and turn slowly, unless that would
-        be lag behind a target that moves.
+        Its rates would follow each facet of a mesh, so they rise slowly, unless that would be lag
+        behind a target that moves. Far from the target they also turn slowly; near it, that would
+        overshoot.
         """
         is_held: cython.bint = self.cause.limit == COLLISION and self.resuming > 0.0
         return is_held and not self.cost.is_feeding_forward()

@@ -95,13 +95,6 @@ class Surroundings:
     def index(self, check: Check) -> cython.Py_ssize_t:
         return check.part * self.scene.part_count + check.other
 
-    @cython.cfunc
-    def key_of(self, check: Check) -> tuple:
-        """Return what tells a pair in any snapshot: each part's body, and its place in that."""
-        names = self.snapshot.names
-        body, other = names[check.part], names[check.other]
-        return body, check.part - names.index(body), other, check.other - names.index(other)
-
     @kernel
     def leave_out(self, pairs: WatchedPairPointer, count: cython.int) -> cython.void:
         """List the checks of all pairs but these."""

@@ -15,10 +15,9 @@ from twist_tools.control.servo.kernels.programme import (
     Cause,
     ProgrammePointer,
     add_row,
-    rates_dot,
-    rates_norm,
     rates_scale,
 )
+from twist_tools.control.servo.kernels.spare_room import SpareRoom
 from twist_tools.control.servo.kernels.state import StatePointer
 from twist_tools.control.servo.kernels.surroundings import (
     Surroundings,
@@ -37,7 +36,6 @@ CLEARANCE = cython.declare(cython.double, 0.005)  # m
 CLOSE_MARGIN = cython.declare(cython.double, 2e-4)  # m, between links that are always close
 LEAST_ROOM = cython.declare(cython.double, 1e-4)  # m; bodies that have less are shifted apart
 PARTED_ROOM = cython.declare(cython.double, 1e-3)  # m from which that shift is taken back
-GRAZING_RATE = cython.declare(cython.double, 0.1)  # 1/s from which an arm has all the spare room
 
 # Shares of what a pair keeps: below which a stream has grazed past its rows, below which it is
 # pushed back, which the way ahead must keep, and which every stop is proved to keep.
@@ -45,23 +43,6 @@ GRAZED_SHARE = cython.declare(cython.double, 0.94)
 PUSH_SHARE = cython.declare(cython.double, 0.9)
 AHEAD_SHARE = cython.declare(cython.double, 0.6)
 PROVED_SHARE = cython.declare(cython.double, 0.4)
-
-
-@kernel
-def kept_distance(
-    state: StatePointer, floor: float, a: cython.p_double, free: cython.p_double
-) -> float:
-    """Return what is kept of a contact's floor, where aᵀ x is the speed at which it closes.
-
-    A moving arm has a little more room, so that going along a body does not graze it. So has one
-    at rest that this room would let go faster still, or it could not back out of where it has
-    grazed. One that is pushed straight at a body leaves the room unused.
-    """
-    n, spare = state.joints.dof, 0.5 * (1.0 - PUSH_SHARE) * floor
-    possible = spare / state.horizon * rates_norm(n, free) / max(rates_dot(n, a, free), 1e-150)
-    return floor - spare * min(
-        1.0, max(rates_norm(n, state.x), possible - GRAZING_RATE) / GRAZING_RATE
-    )
 
 
 @cython.final
@@ -79,23 +60,23 @@ class CollisionLimit:
     pairs: WatchedPair[64]
     count: cython.int
     cause: Cause  # of the last sweep that was not clear
-    earlier_floors: dict  # of the pairs that streams have begun within the margin of
+    spare: SpareRoom
+    has_swept: cython.bint
 
-    def __init__(self, snapshot: Any, setpoint: Any, earlier_floors: dict) -> None:
+    def __init__(self, snapshot: Any, setpoint: Any, granted: float) -> None:
         # The moving average cuts corners by `cut` (rad), on levers of 2.5 arm sizes in all.
         limits, window = setpoint.limits, setpoint.stream_window * KNOT_STEP
         cut = (limits.acceleration / limits.unit).max() * (window**2 / 24 + KNOT_STEP**2 / 6)
         self.margin = max(CLEARANCE, 2.5 * limits.chain.reach.size * cut / PROVED_SHARE)
-        self.view, self.earlier_floors = Surroundings(snapshot), earlier_floors
+        self.view, self.spare = Surroundings(snapshot), SpareRoom(granted)
 
-    @cython.cfunc
-    def lowered_floors(self) -> dict:
-        """Return `earlier_floors` for the next stream, which would use up its spare room anew."""
-        floors = self.earlier_floors.copy()
+    @kernel
+    def next_granted(self) -> float:
+        """Return the next stream's `SpareRoom.granted`. Out of every margin it starts afresh."""
+        is_within: cython.bint = not self.has_swept
         for k in range(self.count):
-            if self.pairs[k].floor < self.pairs[k].margin:
-                floors[self.view.key_of(self.pairs[k].check)] = self.pairs[k].floor
-        return floors
+            is_within |= self.pairs[k].floor < self.pairs[k].margin
+        return self.spare.granted * is_within
 
     @cython.cfunc
     def use_scene(self, snapshot: Any, state: StatePointer) -> cython.int:
@@ -177,6 +158,7 @@ class CollisionLimit:
         """Watch another pair that comes within its margin on a segment. Tell whether one does."""
         contact = self.view.unwatched_contact(start, end, self.margin, CLOSE_MARGIN)
         if contact.t < 0.0:
+            self.has_swept = True
             return False
         if self.count < MAX_WATCHED:
             pair = cython.address(self.pairs[self.count])
@@ -188,9 +170,7 @@ class CollisionLimit:
             self.place(state)
             self.settle(pair, state)
             if pair.held < pair.margin:
-                floor: float = self.earlier_floors.get(self.view.key_of(pair.check), 0.0)
-                if PUSH_SHARE * floor <= pair.clearance < floor:
-                    pair.held = floor
+                self.spare.note_within(pair)
             pair.floor = pair.held
             self.count += 1
             self.view.leave_out(self.pairs, self.count)
@@ -218,7 +198,7 @@ class CollisionLimit:
                     a[i] *= state.joints.unit[i]
                 nearest = pair.manifold.contacts[pair.manifold.count - 1]
                 clearance = pair.clearance + contact.distance - nearest.distance
-                above = clearance - kept_distance(state, pair.floor, a, free)
+                above = clearance - pair.floor + self.spare.usable(state, pair, a, free)
                 room = max(above, min(clearance - PUSH_SHARE * pair.held, 0.0))
                 row = add_row(programme, Cause(COLLISION, part, other), room / state.horizon)
                 rates_scale(programme.n, 1.0, a, row)
