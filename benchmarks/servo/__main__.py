@@ -1,7 +1,6 @@
-"""Streams on six real arms: their lag, their safety and their cost.
+"""Streams on twelve real arms: their lag, their safety and their cost.
 
-The constants for following a pose were chosen on the UR5, the Panda and the SO-101, and not on the
-Z1, the Kinova or the xArm7. docs/benchmarks.md has the method of each table.
+The servo was not developed on the last six. docs/benchmarks.md has the method of each table.
 """
 
 import argparse

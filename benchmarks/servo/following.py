@@ -9,7 +9,6 @@ from support.robots import ARMS
 from twist_tools import IKSolver, spatial
 
 RATES = (10, 30, 100)
-STOP_LEAD = 0.05  # s; to aim this far ahead of a sample passes a dead stop from 0.2 m/s by 10 mm
 
 # From its usual posture the sine asks more than the top speed of the Kinova's joints.
 REACHING_OUT = {"kinova": [-2.0, 3.8, 1.8, 4.2, 1.4, 0.0]}
@@ -44,20 +43,6 @@ def speed_share(name, q):
     return (abs(rates) / np.minimum(chain.velocity_limits, streams.FAST["max_joint_speed"])).max()
 
 
-def sine_row(name, q, rate, seconds):
-    arm, samples = streams.played(name, streams.sine, rate, seconds, q=q)
-    error, jerk = streams.sine_figures(name, arm.path)
-    their_error, their_jerk = streams.sine_figures(name, ik_with_ruckig(name, q, samples, seconds))
-    return [
-        name,
-        f"{speed_share(name, q):.0%}",
-        rate,
-        f"{1e3 * error:.1f} / {1e3 * their_error:.1f} mm",
-        verdict(f"{error / their_error:.2f}", error <= 0.5 * their_error),
-        verdict(f"{jerk:.0f} / {their_jerk:.0f}", jerk < their_jerk),
-    ]
-
-
 def without_lag(name, q, seconds, period=0.01):
     """Return the path of a follower that is told the sine at once, and has only speed limits."""
     chain = ARMS[name].chain()
@@ -71,20 +56,19 @@ def without_lag(name, q, seconds, period=0.01):
     return np.array(path)
 
 
-def bounds_row(name, q, seconds):
-    """Return the errors of two ideal followers, each over that of IK with Ruckig."""
-    start = ARMS[name].chain().pose(q)
-
-    def ruckigs_error(rate, lead=0.0):
-        samples = streams.sampled(start, lambda time: streams.sine(time + lead), rate, seconds)
-        return streams.sine_figures(name, ik_with_ruckig(name, q, samples, seconds))[0]
-
+def sine_row(name, q, rate, seconds):
+    arm, samples = streams.played(name, streams.sine, rate, seconds, q=q)
+    error, jerk = streams.sine_figures(name, arm.path)
+    their_error, their_jerk = streams.sine_figures(name, ik_with_ruckig(name, q, samples, seconds))
     least = streams.sine_figures(name, without_lag(name, q, seconds))[0]
     return [
         name,
         f"{speed_share(name, q):.0%}",
-        f"{ruckigs_error(10, STOP_LEAD) / ruckigs_error(10):.2f}",
-        " / ".join(f"{least / ruckigs_error(rate):.2f}" for rate in RATES),
+        rate,
+        f"{1e3 * error:.1f} / {1e3 * their_error:.1f} mm",
+        verdict(f"{error / their_error:.2f}", error <= 0.5 * their_error),
+        f"{least / their_error:.2f}",
+        verdict(f"{jerk:.0f} / {their_jerk:.0f}", jerk < their_jerk),
     ]
 
 
@@ -92,10 +76,12 @@ def overshoot_row(name, rate, limits, seeds):
     heights = (0.002, 0.02, 0.1)
     step = max(streams.step_overshoot(name, height, rate, limits) for height in heights)
     stops = [streams.stop_overshoot(name, rate, limits, seed) for seed in range(seeds)]
+    eased = [streams.sine_stop_overshoot(name, rate, limits, seed) for seed in range(seeds)]
     shake = streams.shake(name, rate, limits)
     return [
         verdict(f"{1e3 * max(step, 0):.2f}", step < 1e-3),
         verdict(f"{1e3 * np.median(stops):.1f} / {1e3 * max(stops):.1f}", max(stops) < 0.01),
+        f"{1e3 * np.median(eased):.1f} / {1e3 * max(eased):.1f}",
         verdict(f"{shake:.2f}", shake < 1),
     ]
 
@@ -108,22 +94,20 @@ def report(share, arms):
     ]
     table(
         "A sine: ours / IK with Ruckig (target: half the error, and less jerk)",
-        ["arm", "of the joints' speed", "Hz", "RMS error", "ratio", "RMS jerk (rad/s³)"],
+        ["arm", "of the joints' speed", "Hz", "RMS error", "ratio", "with no lag", "RMS jerk"],
         [sine_row(name, q, rate, seconds) for name, q in postures for rate in RATES],
     )
     table(
-        "The same ratio for two ideal followers",
+        "Overshoot in mm (targets: 1 and 10), and the tool's shake over the target's",
         [
             "arm",
-            "of the joints' speed",
-            "Ruckig told 50 ms ahead, at 10 Hz",
-            "no lag, at each rate",
+            "limits",
+            "Hz",
+            "a step",
+            "a dead stop: median / worst",
+            "out of the sine",
+            "shake",
         ],
-        [bounds_row(name, q, seconds) for name, q in postures],
-    )
-    table(
-        "Overshoot in mm (targets: 1 and 10), and the tool's shake over the target's",
-        ["arm", "limits", "Hz", "a step", "a dead stop: median / worst", "shake"],
         [
             [name, label, rate, *overshoot_row(name, rate, limits, max(5, round(20 * share)))]
             for name in arms

@@ -8,11 +8,10 @@ from benchmarks.tables import progress, table, verdict
 from support.random_streams import RandomStream
 
 FAULTS = ("collision", "limit", "chatter", "stuck", "unexplained")
-LEAST_MOVING = 0.75  # the share of the streams that take a joint 0.1 rad from its start
-FIRST_SEED = 700_000  # the servo was not mended on any from here on
+FIRST_SEED = 800_000  # the servo was not mended on any from here on
 
 
-def row(name, count, is_singular):
+def row(name, count, is_singular, least_moving):
     progress(f"random streams: {name}")
     faults, held, off_line, moving, times = Counter(), Counter(), 0.0, 0, []
     for seed in range(FIRST_SEED, FIRST_SEED + count):
@@ -27,11 +26,10 @@ def row(name, count, is_singular):
         held[
             next((w for w in (" near ", "limit", "singular") if w in stream.held_back_by), "")
         ] += 1
-    share = f"{moving / count:.0%}"
     return [
         name,
         count,
-        share if is_singular else verdict(share, moving >= LEAST_MOVING * count),
+        verdict(f"{moving / count:.0%}", moving >= least_moving * count),
         " / ".join(str(held[word]) for word in (" near ", "limit", "singular")),
         held["back"],
         *(verdict(faults[fault], not faults[fault]) for fault in FAULTS),
@@ -41,12 +39,12 @@ def row(name, count, is_singular):
 
 
 def report(share, arms):
-    for title, count, is_singular in [
-        (f"Random streams among 20 objects, {LEAST_MOVING:.0%} of which must move", 1667, False),
-        ("The same from singular starts", 333, True),
+    for title, count, is_singular, moving in [
+        ("Random streams among 20 objects", 834, False, 0.75),
+        ("The same from singular starts", 167, True, 0.5),
     ]:
         table(
-            f"{title} (targets: no fault; a jog within 1 mm of its line)",
+            f"{title} (targets: no fault; a jog within 1 mm of its line; {moving:.0%} move)",
             [
                 "arm",
                 "streams",
@@ -57,5 +55,5 @@ def report(share, arms):
                 "off the line",
                 "CPU for 10 ms: median / 99 % / worst (ms)",
             ],
-            [row(name, round(count * share**2), is_singular) for name in arms],
+            [row(name, round(count * share**2), is_singular, moving) for name in arms],
         )

@@ -15,8 +15,8 @@ FAST = {
     "max_joint_acceleration": 15.0,
 }
 
-# Postures from which the tool is free to move 0.1 m along ±y. The servo's constants were chosen
-# on the first three arms.
+# Postures from which the tool is free to move 0.1 m along ±y. The servo was developed on the first
+# six arms, and only measured on the others.
 READY = {
     "ur5": [0.0, -1.2, 1.5, -1.87, -1.57, 0.0],
     "panda": [0.0, -0.3, 0.0, -2.2, 0.0, 1.9, 0.8],
@@ -24,6 +24,12 @@ READY = {
     "z1": [0.0, 1.3, -1.1, 0.5, 0.0, 0.0],
     "kinova": [0.0, 2.9, 1.3, 4.2, 1.4, 0.0],
     "xarm7": [0.0, -0.2, 0.0, 1.0, 0.0, 1.2, 0.0],
+    "romeo5": [0.5, 0.5, -0.2, -1.3, -1.6],
+    "g1_5": [1.4, 1.1, -1.5, -0.6, 0.6],
+    "ur10": [-0.7, -1.0, 2.0, -2.2, -1.3, 2.1],
+    "centauro6": [0.8, 0.6, 0.6, -2.0, 0.1, -0.7],
+    "baxter": [0.4, 0.0, 1.6, 1.7, 0.2, 0.7, -1.7],
+    "g1_7": [1.1, 1.0, -1.3, -0.5, -1.2, -0.2, -0.2],
 }
 
 
@@ -146,6 +152,13 @@ def stop_overshoot(name, rate, limits=FAST, seed=0):
     way = shifts(name, arm.path)[:, 1]
     assert abs(way[-1] - 0.12) < 1e-4
     return way.max() - 0.12
+
+
+def sine_stop_overshoot(name, rate, limits=FAST, seed=0):
+    """Return the same for the sine at 0.2 m/s: as it speeds up or, for an odd seed, slows down."""
+    end = 2 - (-1) ** seed * np.arccos(2 / np.pi) / np.pi
+    arm, _ = played(name, lambda t: sine(min(t, end)), rate, end + 1, limits, seed=seed)
+    return shifts(name, arm.path)[round(end / arm.period) :, 1].max() - sine(end)[1]
 
 
 def shake(name, rate, limits=FAST, seed=0):
