@@ -3,6 +3,9 @@
 import pytest
 
 from support.random_streams import KINDS, RandomStream
+from support.robots import ROBOTS
+from support.streams import IdealArm
+from twist_tools import Chain
 
 
 @pytest.mark.parametrize("name", ["ur5", "panda", "so101", "xarm7"])
@@ -66,3 +69,12 @@ def test_random_streams_from_singular_starts_have_no_fault(name):
 def test_it_backs_out_of_where_it_has_grazed_a_body():
     stream = RandomStream("so101", 1_000_075, is_singular=True)
     assert " near " in stream.held_back_by and stream.backs_out and stream.travel() > 0.1
+
+
+def test_a_crawl_just_short_of_a_singularity_names_it():
+    urdf = ROBOTS / "alex_description/urdf/alex_nub_hands.urdf"
+    chain = Chain.from_urdf(urdf, "Torso", "LeftGripperYawLink")
+    arm = IdealArm(chain, [-0.857, 2.208, -0.851, -1.235, 2.604, 0.009, 0.097])
+    arm.jog([3.942, -0.288, 3.062, 5.318, 0.992, 0.635], 1.0)
+    assert abs(arm.path[-1] - arm.path[-2]).max() < 0.05 * arm.period
+    assert arm.driver.held_back_by == "a singularity"

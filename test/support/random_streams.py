@@ -64,11 +64,11 @@ def chatters(path, period):
     return any(swings(v, max(0.02, 0.25 * abs(v).max())) >= 6 for v in windows)
 
 
-def singular(chain, starts):
+def singular(chain, starts, rows=6):
     """Return where Newton's method on the least singular value leads, if that is a singularity."""
 
     def least(q):
-        return np.linalg.svd(chain.jacobian(q), compute_uv=False)[:, -1]
+        return np.linalg.svd(chain.jacobian(q)[:, :rows], compute_uv=False)[:, -1]
 
     q, shifts = starts, 1e-8 * np.eye(chain.dof)
     for _ in range(12):
@@ -103,11 +103,7 @@ class RandomStream:
         self.scene, self.coal, objects = cluttered(name)
         self.chain = chain = self.scene.chain
         self.oracle = ARMS[name].oracle()
-        starts = chain.random_configurations(200, seed)
-        if is_singular:
-            offset = random.uniform(-0.02, 0.02, chain.dof) * random.integers(2)
-            starts = np.clip(singular(chain, starts) + offset, chain.lower, chain.upper)
-        q = starts[~self.scene.collides(starts)][0]
+        q = self._singular_start(random, seed) if is_singular else self._start(seed)
         self.kind, self.limits = KINDS[seed % 3], list(LIMITS)[seed // 3 % 4]
         self.arm = arm = TimedArm(chain, q, self.scene, **LIMITS[self.limits])
         tip = chain.pose(q)[:3, 3]
@@ -125,13 +121,28 @@ class RandomStream:
             arm.follow(target, 2.0)
         else:
             self._jog(arm, 1.0, 2.0)
-        self.out = np.array(arm.path)
+        self.out, self.is_explained = np.array(arm.path), bool(arm.driver.held_back_by)
         arm.run(arm.driver.settings.stream_timeout - 2 * arm.period)
         self.held_back_by = arm.driver.held_back_by
         arm.run(10.0, until_idle=True)
         self.backs_out = self._back_out()
         self.meets_its_own_margin = not self.backs_out and self._is_at_its_own_margin()
         arm.run(10.0, until_idle=True)
+
+    def _start(self, seed):
+        starts = self.chain.random_configurations(200, seed)
+        return starts[~self.scene.collides(starts)][0]
+
+    def _singular_start(self, random, seed):
+        """An arm that has hardly any singularity starts in one of its position alone."""
+        chain = self.chain
+        offset = random.uniform(-0.02, 0.02, chain.dof) * random.integers(2)
+        for count, rows in (200, 6), (2000, 6), (2000, 3):
+            starts = singular(chain, chain.random_configurations(count, seed), rows)
+            starts = np.clip(starts + offset, chain.lower, chain.upper)
+            if len(starts := starts[~self.scene.collides(starts)]):
+                break
+        return starts[0]
 
     def _jog(self, arm, sign, seconds):
         if self.kind == "twist":
@@ -219,7 +230,7 @@ class RandomStream:
     def halts_unexplained(self):
         """Tell whether a jog has ended at under 0.01 rad/s with no cause named."""
         speed = abs(self.out[-1] - self.out[-2]).max() / self.arm.period
-        return self.kind != "pose" and speed < 0.01 and not self.held_back_by
+        return self.kind != "pose" and speed < 0.01 and not self.is_explained
 
     def collides(self):
         """Ask coal at each command that has moved a joint by a milliradian."""

@@ -126,6 +126,7 @@ class Cost:
             if is_mostly_missed(shift_of(self.twist.asked), shift_of(self.free_twist), least):
                 return True
         is_singular: cython.bint = self.task != JOINTS and self.posture.is_singular
+        is_singular |= self.task == TWIST and self.is_weak
         return is_singular and is_mostly_missed(self.V, self.free_twist, SLOWEST)
 
     @kernel
