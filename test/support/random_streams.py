@@ -177,10 +177,11 @@ class RandomStream:
         """
         chain, start, end = self.chain, self.out[0], self.arm.q
         J = chain.jacobian(start) / np.repeat([chain.reach.size, 1.0], 3)[:, None]
+        parts = [J, J[:3]] if chain.dof < 6 else [J]
         began_within = {
             " near ": self.scene.closest(start).distance < MARGIN + 3e-4,  # where bodies touch
             "limit": np.minimum(chain.upper - start, start - chain.lower).min() < 0.005,
-            "singular": np.linalg.svd(J, compute_uv=False)[-1] < 0.005,
+            "singular": min(np.linalg.svd(M, compute_uv=False)[-1] for M in parts) < 0.005,
         }
         if not any(began_within[w] for w in began_within if w in self.arm.driver.held_back_by):
             return False
