@@ -191,7 +191,7 @@ def test_position_only_leaves_the_orientation_alone(ready):
     assert distance < 1e-4 and angle < 0.3
 
 
-@pytest.mark.parametrize("name", list(READY)[:6])
+@pytest.mark.parametrize("name", READY)
 def test_nothing_holds_back_an_arm_that_is_at_its_target(ready, name):
     arm, random = ready(name), np.random.default_rng(1)
     for _ in range(6):

@@ -66,6 +66,12 @@ def test_random_streams_from_singular_starts_have_no_fault(name):
     assert sum(stream.travel() > 0.1 for stream in streams) >= 3
 
 
+@pytest.mark.parametrize("seed", [800_031, 800_064])
+def test_a_short_arm_that_is_pressed_against_two_singularities_does_not_swing(seed):
+    stream = RandomStream("romeo5", seed, is_singular=True)
+    assert stream.faults() == [] and stream.travel() > 0.1
+
+
 def test_it_backs_out_of_where_it_has_grazed_a_body():
     stream = RandomStream("so101", 1_000_075, is_singular=True)
     assert " near " in stream.held_back_by and stream.backs_out and stream.travel() > 0.1

@@ -57,10 +57,13 @@ ARMS = {
 }
 REAL_ARMS = [name for name in ARMS if name != "demo"]
 
-# Arms of humanoids, which only the benchmark of streams has. The number counts the joints.
+# Further arms for the benchmark of streams. The last digit counts the joints.
+ROMEO = ROBOTS / "romeo_description/urdf/romeo_small.urdf"
 G1 = ROBOTS / "g1_description/urdf/g1_29dof_rev_1_0.urdf"
 ARMS |= {
-    "romeo5": Arm(ROBOTS / "romeo_description/urdf/romeo_small.urdf", "torso", "LWristRollLink"),
+    "romeo5": Arm(ROMEO, "torso", "LWristRollLink"),
+    "romeo7": Arm(ROMEO, "torso", "l_wrist"),
+    "ur10_5": ARMS["ur10"]._replace(tip="wrist_2_link"),
     "g1_5": Arm(G1, "torso_link", "left_wrist_roll_link"),
     "g1_7": Arm(G1, "torso_link", "left_rubber_hand"),
     "centauro6": Arm(ROBOTS / "centauro_description/urdf/centauro.urdf", "torso_2", "arm1_8"),

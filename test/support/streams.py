@@ -16,7 +16,7 @@ FAST = {
 }
 
 # Postures from which the tool is free to move 0.1 m along ±y. The servo was developed on the first
-# six arms, and only measured on the others.
+# seven arms, and only measured on the others.
 READY = {
     "ur5": [0.0, -1.2, 1.5, -1.87, -1.57, 0.0],
     "panda": [0.0, -0.3, 0.0, -2.2, 0.0, 1.9, 0.8],
@@ -26,9 +26,11 @@ READY = {
     "xarm7": [0.0, -0.2, 0.0, 1.0, 0.0, 1.2, 0.0],
     "romeo5": [0.5, 0.5, -0.2, -1.3, -1.6],
     "g1_5": [1.4, 1.1, -1.5, -0.6, 0.6],
+    "ur10_5": [-1.0, -2.1, -2.1, -1.4, -0.6],
     "ur10": [-0.7, -1.0, 2.0, -2.2, -1.3, 2.1],
     "centauro6": [0.8, 0.6, 0.6, -2.0, 0.1, -0.7],
     "baxter": [0.4, 0.0, 1.6, 1.7, 0.2, 0.7, -1.7],
+    "romeo7": [-0.8, 0.5, 0.1, -1.3, -1.1, 0.2, -0.3],
     "g1_7": [1.1, 1.0, -1.3, -0.5, -1.2, -0.2, -0.2],
 }
 

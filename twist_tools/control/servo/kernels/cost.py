@@ -3,6 +3,7 @@
 import cython
 
 from twist_tools.control.servo.kernels.direction import SLOWEST, across, shift_of
+from twist_tools.control.servo.kernels.limits.singularity import add_curvature_cost
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import begin_programme, rates_norm, rates_scale
 from twist_tools.control.servo.kernels.solver import factorise, solve_twist
@@ -78,6 +79,8 @@ class Cost:
             if self.task == POSE:
                 self.pose.aim(state, now, played)
                 self.pose.add_to(programme, state, self.WJ)
+                if programme.n < state.space.rank:
+                    add_curvature_cost(programme, state, svd, self.damping)
             else:
                 self.twist.aim(state, svd)
                 self.twist.add_to(programme, state, self.WJ)

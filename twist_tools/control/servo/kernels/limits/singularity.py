@@ -1,26 +1,30 @@
 """The distance from singularities."""
 
 import cython
+from cython.cimports.libc.math import sqrt
 
 from twist_tools.control.servo.kernels.programme import (
     SINGULARITY,
     Cause,
     ProgrammePointer,
     add_row,
+    add_twist_cost,
     rates_add_scaled,
     rates_scale,
 )
 from twist_tools.control.servo.kernels.state import StatePointer, task_jacobian
 from twist_tools.control.servo.kernels.svd import DecompositionPointer, left_vector
-from twist_tools.kinematics.kernels.arm import ColumnArray, JointArray
+from twist_tools.kinematics.kernels.arm import ColumnArray, Columns, JointArray
 from twist_tools.kinematics.kernels.damped import six_dot
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.motion import Vec6, six_add_scaled, six_scale
+from twist_tools.spatial.kernels.vectors import vec_zero
 
 SINGULAR_HALT = cython.declare(cython.double, 0.005)  # of the unitless Jacobian
 SINGULAR_REACH = cython.declare(cython.double, 0.3)  # greater values are left out
 PAIR_REACH = cython.declare(cython.double, 0.02)  # two values under this may cross
 LEAST_HALT = cython.declare(cython.double, 0.0033)  # for an arm that has started beyond the halt
+CURVATURE_GAIN = cython.declare(cython.double, 4.0)  # a row's multiplier over the force on the tool
 PROBE = cython.declare(cython.double, 1e-6)  # rad, the step of the finite difference
 
 
@@ -39,15 +43,49 @@ def least_kept(n: cython.int, svd: DecompositionPointer) -> float:
 
 
 @kernel
+def image_slopes(state: StatePointer, v: cython.p_double, slopes: Columns) -> cython.void:
+    """Write PROBE times ∂(J v)/∂qᵢ for each joint."""
+    task_jacobian(state, PROBE, v, slopes)
+    for i in range(state.joints.dof):
+        slopes[i] = six_add_scaled(slopes[i], -1.0, state.J[i])
+
+
+@kernel
+def add_curvature_cost(
+    programme: ProgrammePointer, state: StatePointer, svd: DecompositionPointer, damping: float
+) -> cython.void:
+    """Add ½ w |P ∂(J v)/∂q x|² / σ for each small σ. P keeps the other weak or missing twists.
+
+    That bounds the part of σ's Hessian which grows near a singularity, and which its linear row
+    leaves out. An arm that lacks joints, and is pressed against that row, would swing to and fro.
+    """
+    n = programme.n
+    slopes = cython.declare(ColumnArray)
+    for k in range(n):
+        sigma = svd.values[k]
+        if is_lost(sigma) or sigma >= PAIR_REACH:
+            continue
+        image_slopes(state, svd.V + k * n, slopes)
+        root = sqrt(CURVATURE_GAIN * damping * (1.0 / sigma - 1.0 / PAIR_REACH))
+        for i in range(n):
+            for j in range(n):
+                if j == k or svd.values[j] >= 2.0 * PAIR_REACH:
+                    u = left_vector(svd, j)
+                    slopes[i] = six_add_scaled(slopes[i], -six_dot(u, slopes[i]), u)
+            slopes[i] = six_scale(root / PROBE, slopes[i])
+        add_twist_cost(programme, slopes, slopes, Vec6(vec_zero(), vec_zero()))
+
+
+@kernel
 def add_fall(
     programme: ProgrammePointer, state: StatePointer, u: Vec6, v: cython.p_double, room: float
 ) -> cython.void:
     """Add the row that lets uᵀ J v fall by `room` within the horizon."""
-    moved = cython.declare(ColumnArray)
-    task_jacobian(state, PROBE, v, moved)
+    slopes = cython.declare(ColumnArray)
+    image_slopes(state, v, slopes)
     a = add_row(programme, Cause(SINGULARITY, 0, 0), room / state.horizon)
     for i in range(programme.n):
-        a[i] = six_dot(u, six_add_scaled(state.J[i], -1.0, moved[i])) / PROBE
+        a[i] = -six_dot(u, slopes[i]) / PROBE
 
 
 @cython.final
