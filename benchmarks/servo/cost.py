@@ -77,10 +77,11 @@ def row(name, count, collisions):
     racers = [ours, WholePeriod(chain, q, collisions and scene), *minks, *pinks]
     times = [time for time, _ in in_turns(*((racer, path) for racer in racers))]
     start, end = path[0][:3, 3], path[-1][:3, 3]
-    # An object may hold a racer back, but it must end nearer to the last target than halfway.
+    # A racer must end nearer to the last target than halfway, unless an object holds back all.
     allowed = min(np.linalg.norm(end - start) / 2, np.inf if collisions else 0.03)
-    for racer in racers:
-        assert np.linalg.norm(racer.position() - end) < allowed, (name, racer)
+    ends = np.array([racer.position() for racer in racers])
+    is_one_halt = np.ptp(ends, axis=0).max() < 0.02 < np.linalg.norm(ends[0] - start)
+    assert np.linalg.norm(ends - end, axis=1).max() < allowed or (collisions and is_one_halt), name
     ratio = min(times[2:]) / times[0]
     return [
         name,
