@@ -100,17 +100,19 @@ class PoseTask:
 
         That is half its braking time and half a period, less a lead. A dead stop is then known only
         after `blind` seconds of travel past it. A target that moves in jerks is likely to make one,
-        and its period counts up to twice, as far as that travel is over OVERSHOOT.
+        so its period counts up to twice, as far as that travel is over OVERSHOOT, and the braking
+        time has a reserve.
         """
         sampling = 0.5 * self.target.period - LEAD
         blind, speed = sampling + 3.0 * LEAD, vec_norm(self.target.velocity.linear)
         caution = max(0.0, min(sampling, blind - OVERSHOOT / max(speed, 1e-150)))
-        caution *= self.target.abruptness()
+        caution = (caution + 0.1 * self.following_time) * self.target.abruptness()
         return max(LEAST_TRAIL, 0.5 * self.following_time + sampling + caution)
 
     @kernel
     def gain(self, closing_time: float) -> float:
-        return 1.0 / (CLOSING_TIME + self.following_time + 0.5 * closing_time / CLOSING_SHARE)
+        """It is lower behind a fast target, whose samples' jitter is then a larger error."""
+        return 1.0 / (CLOSING_TIME + 1.2 * self.following_time + 0.5 * closing_time / CLOSING_SHARE)
 
     @kernel
     def error(self, state: StatePointer, goal: SE3) -> Vec6:
