@@ -42,9 +42,12 @@ class Pink:
 
     def __call__(self, T_base_target):
         self.tasks[0].set_target(self.T_world_base * pin.SE3(T_base_target))
-        velocity = pink.solve_ik(
-            self.state, self.tasks, STEP, self.solver, 1e-6, self.limits, safety_break=False
-        )
+        try:
+            velocity = pink.solve_ik(
+                self.state, self.tasks, STEP, self.solver, 1e-6, self.limits, safety_break=False
+            )
+        except pink.exceptions.NoSolutionFound:  # it cannot brake in time for a joint's limit
+            velocity = np.zeros(self.state.model.nv)
         self.limits[2].set_last_integration(velocity, STEP)
         self.state.integrate_inplace(velocity, STEP)
 

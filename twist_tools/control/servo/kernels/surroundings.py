@@ -28,6 +28,7 @@ from twist_tools.collision.kernels.segment import (
 )
 from twist_tools.collision.parts import Rule
 from twist_tools.control.servo.kernels.contacts import Manifold, update_manifold
+from twist_tools.control.servo.kernels.known_gaps import KnownGap, KnownGapPointer, is_known_clear
 from twist_tools.spatial.kernels.arrays import data_of
 from twist_tools.spatial.kernels.decorator import kernel
 from twist_tools.spatial.kernels.poses import se3_apply
@@ -75,6 +76,8 @@ class Surroundings:
     )
     far_count: cython.int
     close_left: cython.int
+    gaps: KnownGapPointer  # of those close ones
+    unproved: CheckPointer  # room for as many
 
     def __init__(self, snapshot: Any) -> None:
         self.snapshot, self.source = snapshot, scene_in(snapshot.packed)
@@ -83,7 +86,10 @@ class Surroundings:
         parts = np.empty(self.scene.part_count * cython.sizeof(Part), np.uint8)
         lists = np.empty((self.scene.check_count + len(close), 2), np.intc)
         rules = snapshot.rules.copy()
-        self.memory = [close, parts, lists, rules]
+        gaps, unproved = np.zeros(len(close) * cython.sizeof(KnownGap), np.uint8), close.copy()
+        self.memory = [close, parts, lists, rules, gaps, unproved]
+        self.gaps = cython.cast(KnownGapPointer, data_of(gaps))
+        self.unproved = cython.cast(CheckPointer, data_of(unproved))
         self.scene.parts = cython.cast(PartPointer, data_of(parts))
         memcpy(self.scene.parts, self.source.parts, len(parts))
         self.close, self.close_count = cython.cast(CheckPointer, data_of(close)), len(close)
@@ -106,6 +112,7 @@ class Surroundings:
         for k in range(self.close_count):
             if rules[self.index(self.close[k])]:
                 self.lists[self.close_left] = self.close[k]
+                self.gaps[self.close_left].gap, self.gaps[self.close_left].wait = 0.0, 0
                 self.close_left += 1
             rules[self.index(self.close[k])] = 0
         self.far_count = 0
@@ -135,9 +142,15 @@ class Surroundings:
         """Find a pair that is not watched, and comes within its margin on a segment."""
         scene = self.select(self.unwatched, self.lists + self.close_left, self.far_count)
         contact = closed_segment_contact(scene, start, end, Margin(margin, margin))
-        if contact.t >= 0.0 or not self.close_left:
+        if contact.t >= 0.0:
             return contact
-        scene = self.select(self.source.rules, self.lists, self.close_left)
+        scene = self.select(self.source.rules, self.unproved, 0)
+        for k in range(self.close_left):
+            if not is_known_clear(self.gaps + k, scene, self.lists[k], start, end, close_margin):
+                scene.checks[scene.check_count] = self.lists[k]
+                scene.check_count += 1
+        if not scene.check_count:
+            return contact
         return closed_segment_contact(scene, start, end, Margin(close_margin, close_margin))
 
     @kernel
