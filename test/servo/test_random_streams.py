@@ -1,11 +1,13 @@
 """Seeded random streams, and those which once showed a fault."""
 
+import numpy as np
 import pytest
 
+from support.collisions import CoalScene
 from support.random_streams import KINDS, RandomStream
-from support.robots import ROBOTS
-from support.streams import IdealArm
-from twist_tools import Chain
+from support.robots import ARMS, ROBOTS
+from support.streams import FAST, IdealArm
+from twist_tools import Chain, Scene
 
 
 @pytest.mark.parametrize("name", ["ur5", "panda", "so101", "xarm7"])
@@ -84,3 +86,18 @@ def test_a_crawl_just_short_of_a_singularity_names_it():
     arm.jog([3.942, -0.288, 3.062, 5.318, 0.992, 0.635], 1.0)
     assert abs(arm.path[-1] - arm.path[-2]).max() < 0.05 * arm.period
     assert arm.driver.held_back_by == "a singularity"
+
+
+@pytest.mark.parametrize("speed", [0.15, 3.0])
+def test_a_wrist_that_creeps_or_races_toward_a_close_link_halts_clear_of_it(speed):
+    """The gap of such a pair is measured seldom, and bounded in between."""
+    scene = Scene(ARMS["panda"].chain(), floor=False)
+    coal, halts = CoalScene(ARMS["panda"].urdf, scene), 0
+    for spin in np.linspace(-2.5, 2.5, 6):
+        q = [0.0, -0.3, 0.0, -1.5, 0.0, 1.0, spin]
+        assert not coal.collides(q)
+        arm = IdealArm(scene.chain, q, scene, **FAST)
+        arm.run(7.0, lambda now, a=arm: a.driver.jog_joints([0, 0, 0, 0, 0, -speed, 0], now))
+        halts += "'panda_link5'" in arm.driver.held_back_by
+        assert not any(map(coal.collides, arm.path[::5]))
+    assert halts
