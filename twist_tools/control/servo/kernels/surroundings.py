@@ -28,6 +28,12 @@ from twist_tools.collision.kernels.segment import (
 )
 from twist_tools.collision.parts import Rule
 from twist_tools.control.servo.kernels.contacts import Manifold, update_manifold
+from twist_tools.control.servo.kernels.corridor import (
+    Corridor,
+    begin_corridor,
+    is_in_corridor,
+    note_corridor,
+)
 from twist_tools.control.servo.kernels.known_gaps import KnownGap, KnownGapPointer, is_known_clear
 from twist_tools.spatial.kernels.arrays import data_of
 from twist_tools.spatial.kernels.decorator import kernel
@@ -76,6 +82,7 @@ class Surroundings:
     )
     far_count: cython.int
     close_left: cython.int
+    corridor: Corridor  # of the last clear sweep of the others
     gaps: KnownGapPointer  # of those close ones
     unproved: CheckPointer  # room for as many
 
@@ -95,6 +102,7 @@ class Surroundings:
         self.close, self.close_count = cython.cast(CheckPointer, data_of(close)), len(close)
         self.lists = cython.cast(CheckPointer, data_of(lists))
         self.unwatched = cython.cast(cython.p_uchar, data_of(rules))
+        begin_corridor(cython.address(self.corridor), self.source)
         self.leave_out(cython.NULL, 0)
 
     @kernel
@@ -108,7 +116,7 @@ class Surroundings:
         memcpy(rules, source.rules, source.moving_count * source.part_count)
         for k in range(count):
             rules[self.index(pairs[k].check)] = 0
-        self.close_left = 0
+        self.close_left, self.corridor.margin = 0, 0.0
         for k in range(self.close_count):
             if rules[self.index(self.close[k])]:
                 self.lists[self.close_left] = self.close[k]
@@ -140,10 +148,13 @@ class Surroundings:
         self, start: cython.p_double, end: cython.p_double, margin: float, close_margin: float
     ) -> SegmentContact:
         """Find a pair that is not watched, and comes within its margin on a segment."""
-        scene = self.select(self.unwatched, self.lists + self.close_left, self.far_count)
-        contact = closed_segment_contact(scene, start, end, Margin(margin, margin))
-        if contact.t >= 0.0:
-            return contact
+        contact, corridor = SegmentContact(-1.0, -1, -1), cython.address(self.corridor)
+        if not is_in_corridor(corridor, start, end, margin):
+            scene = self.select(self.unwatched, self.lists + self.close_left, self.far_count)
+            contact = closed_segment_contact(scene, start, end, Margin(margin, margin))
+            if contact.t >= 0.0:
+                return contact
+            note_corridor(corridor, start, end, margin)
         scene = self.select(self.source.rules, self.unproved, 0)
         for k in range(self.close_left):
             if not is_known_clear(self.gaps + k, scene, self.lists[k], start, end, close_margin):

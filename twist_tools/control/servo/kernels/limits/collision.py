@@ -9,6 +9,7 @@ from cython.cimports.libc.math import INFINITY
 from twist_tools.collision.backing_out import parting
 from twist_tools.collision.kernels.parts import Check, place_parts, placed_part
 from twist_tools.control.servo.kernels.contacts import add_point_rates
+from twist_tools.control.servo.kernels.corridor import Corridor, is_in_corridor, note_corridor
 from twist_tools.control.servo.kernels.programme import (
     COLLISION,
     NOTHING,
@@ -45,6 +46,11 @@ AHEAD_SHARE = cython.declare(cython.double, 0.6)
 PROVED_SHARE = cython.declare(cython.double, 0.4)
 
 
+@kernel
+def swept_margin(pair: WatchedPairPointer, share: float) -> float:
+    return max(0.0, min(share * pair.held, PUSH_SHARE * pair.least))
+
+
 @cython.final
 @cython.cclass
 class CollisionLimit:
@@ -60,6 +66,7 @@ class CollisionLimit:
     pairs: WatchedPair[64]
     count: cython.int
     cause: Cause  # of the last sweep that was not clear
+    ahead: Corridor  # of the watched pairs in this step; its margin is over what a stop needs
     spare: SpareRoom
     has_swept: cython.bint
 
@@ -128,6 +135,7 @@ class CollisionLimit:
     @cython.cfunc
     def update(self, state: StatePointer, is_at_rest: cython.bint) -> cython.int:
         """Measure the watched pairs, and let go of those that have long had room."""
+        self.ahead.margin = 0.0
         if self.count:
             self.place(state)
         kept: cython.int = 0
@@ -222,8 +230,7 @@ class CollisionLimit:
         free, self.cause = 1.0, Cause(NOTHING, 0, 0)
         for k in range(self.count):
             pair = cython.address(self.pairs[k])
-            margin = max(0.0, min(share * pair.held, PUSH_SHARE * pair.least))
-            own = self.view.free_share(pair, start, end, margin, exact)
+            own = self.view.free_share(pair, start, end, swept_margin(pair, share), exact)
             if own < free:
                 free, pair.idle = own, 0
                 self.cause = Cause(COLLISION, pair.check.part, pair.check.other)
@@ -231,12 +238,19 @@ class CollisionLimit:
 
     @kernel
     def free_ahead(self, start: cython.p_double, end: cython.p_double) -> float:
-        return self.watched_share(start, end, AHEAD_SHARE, True)
+        free, extra = self.watched_share(start, end, AHEAD_SHARE, True), self.margin
+        for k in range(self.count):
+            pair = cython.address(self.pairs[k])
+            extra = min(extra, swept_margin(pair, AHEAD_SHARE) - swept_margin(pair, PROVED_SHARE))
+        self.ahead = self.view.corridor
+        note_corridor(cython.address(self.ahead), start, end, extra if free == 1.0 else 0.0)
+        return free
 
     @kernel
     def proves(self, start: cython.p_double, end: cython.p_double) -> cython.bint:
         """Tell whether all pairs are clear along a whole segment."""
-        if self.watched_share(start, end, PROVED_SHARE, False) < 1.0:
+        is_known = is_in_corridor(cython.address(self.ahead), start, end, 0.0)
+        if not is_known and self.watched_share(start, end, PROVED_SHARE, False) < 1.0:
             return False
         contact = self.view.unwatched_contact(start, end, PROVED_SHARE * self.margin, 0.0)
         self.cause = Cause(COLLISION, contact.part, contact.other)
