@@ -52,7 +52,8 @@ class ControllerFeed:
     def note_stamp(self, stamp: float, now: float) -> None:
         """Take a joint state's stamp, which stands for the clock of a controller that is silent."""
         if not self.state:
-            if stamp - now > max(self._offsets) + CLOCK_STEP:  # no delay explains that
+            ahead = stamp - now - CLOCK_STEP
+            if ahead > self._offsets[-1] and ahead > max(self._offsets):  # no delay explains that
                 self.forget_clock()
             self._note_clock(stamp, now)
 

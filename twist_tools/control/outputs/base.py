@@ -4,8 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from typing import TypeAlias
 
+import numpy as np
+
 from twist_tools.control.evidence import ControllerState, Judge, Start
 from twist_tools.control.joint_order import JointOrder
+from twist_tools.control.outputs.spreading import spread
 from twist_tools.control.setpoint import Setpoint
 from twist_tools.control.settings import DriveSettings
 from twist_tools.planning import Limits, Outcome, Trajectory
@@ -43,9 +46,11 @@ class Output(ABC):
         """Why the controller no longer takes its commands, if so."""
         self.feedback = True
         """Whether the joint states may correct the commands."""
-        self._order, self._settings = order, settings
+        self._settings = settings
         self._period = 1.0 / settings.rate
         self._offset, self._hold = (start.hold - start.measured)[:dof], start.hold
+        self._bases = np.zeros(len(start.hold)), np.append(self._offset, start.hold[dof:])
+        self._places = order.to_state.tolist()
 
     @classmethod
     def limits_from(cls, limits: Limits, start: Start) -> Limits:
@@ -122,9 +127,4 @@ class Output(ABC):
 
     def _for_controller(self, values: FloatArray, positions: bool = False) -> FloatArray:
         """Spread the chain's values over the controller's joints. The others hold their place."""
-        dof = len(self._offset)
-        if len(self._hold) == dof:
-            return (values + self._offset if positions else values).take(self._order.from_state, -1)
-        spread = values[..., :1] * 0.0 + (self._hold if positions else 0.0 * self._hold)
-        spread[..., :dof] = values + self._offset if positions else values
-        return spread.take(self._order.from_state, -1)
+        return spread(values, len(self._offset), self._bases[positions], self._places)

@@ -190,9 +190,7 @@ class ControlLoop:
 
     def _step(self) -> None:
         driver, now = self.driver, self.now()
-        if (ros_now := self.time.ros.now()) != self._clock_seen[0]:
-            self._clock_seen = (ros_now, time.monotonic())
-        elif time.monotonic() - self._clock_seen[1] > driver.settings.joint_state_timeout:
+        if self.time.is_simulated() and self._is_clock_still():
             self._send(driver.abandon(STILL_CLOCK), now)
         if self._live.lacking and (fault := self._live.fault):
             driver.fail(Outcome(*fault))
@@ -204,6 +202,11 @@ class ControlLoop:
         self._logged = driver.fault
         for listener in self.listeners:
             listener()
+
+    def _is_clock_still(self) -> bool:
+        if (ros_now := self.time.ros.now()) != self._clock_seen[0]:
+            self._clock_seen = (ros_now, time.monotonic())
+        return time.monotonic() - self._clock_seen[1] > self.driver.settings.joint_state_timeout
 
     def _send(self, message: Message | None, made: float) -> None:
         if message is not None and self._link:

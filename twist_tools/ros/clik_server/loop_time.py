@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from rclpy.node import Node
 
@@ -19,13 +20,17 @@ class LoopTime:
     """
 
     def __init__(self, node: Node, longest_stall: float) -> None:
-        self._clock, self._started = node.get_clock(), time.monotonic()
+        self._started = time.monotonic()
+        # This is `ros_time_is_active` at a third of its cost, as each step asks several times.
+        self.is_simulated: Callable[[], bool] = (
+            node.get_clock().handle.get_ros_time_override_is_enabled
+        )
         self.ros = NodeTime(node)
         self._ros_ahead, self._most_ahead = 0.0, longest_stall + TIME_JUMP
         self._tick = self._stamp = -math.inf
 
     def now(self) -> float:
-        if not self._clock.ros_time_is_active:
+        if not self.is_simulated():
             return time.monotonic() - self._started
         if (tick := self.ros.now()) < self._tick:  # the simulator has started over
             self._stamp = -math.inf
@@ -34,13 +39,13 @@ class LoopTime:
 
     def note_stamp(self, stamp: float) -> None:
         """Take a joint state's stamp. One that is far ahead is of another clock."""
-        if self._clock.ros_time_is_active and stamp <= self.ros.now() + self._most_ahead:
+        if self.is_simulated() and stamp <= self.ros.now() + self._most_ahead:
             has_started_over = stamp < self._stamp - CLOCK_STEP
             self._stamp = stamp if has_started_over else max(self._stamp, stamp)
 
     def ros_ahead(self) -> float:
         """Return by how much ROS time is ahead of `now`, which changes only when it is set."""
-        if self._clock.ros_time_is_active:
+        if self.is_simulated():
             return 0.0
         before, ros, after = self.now(), self.ros.now(), self.now()
         self._ros_ahead = min(max(self._ros_ahead, ros - after), ros - before)

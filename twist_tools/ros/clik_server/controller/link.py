@@ -1,5 +1,6 @@
 """The driver's connection to one controller: commands out, and its state and its verdicts back."""
 
+import math
 import posixpath
 from collections import deque
 from collections.abc import Callable
@@ -35,6 +36,7 @@ from twist_tools.ros.messages.commands import (
 
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 INLINE_POINTS = 50  # a longer goal is made into a message on another thread
+HEARING_PERIOD = 0.02  # s between counts of the subscribers in a motion; DDS is slower to tell
 WARNING = 30  # the level in a Log, whose constants are bytes in some distributions
 TOLERANCES = (
     FollowJointTrajectory.Result.PATH_TOLERANCE_VIOLATED,
@@ -62,6 +64,7 @@ class Link:
         self._state_topic = posixpath.join(to.controller, "controller_state")
         self._goal: object = None  # stands for the last goal, until something replaces it
         self._building: Future[Any] | None = None
+        self._heard = -math.inf
         self._worker = background_worker()
         self._complaints: deque[str] = deque(maxlen=2)  # from the controller's log
         self._faults = Tally(lambda text: node.get_logger().warning(f"controller_state: {text}"))
@@ -122,9 +125,8 @@ class Link:
         if action and self._building and self._building.done() and not execution.output.fault:
             built, self._building = self._building, None
             self._send_goal(action, built.result())
-        if not driver.fault and not self._is_heard(by_action=True):
-            text = f"nothing subscribes to {self._to.topic} any more"
-            driver.lose_controller(Outcome(Status.NO_CONTROLLER, text))
+        if not (driver.fault or 0.0 <= driver.now - self._heard < HEARING_PERIOD):
+            self._check_heard()
         if action and execution.output.fault and execution.output.fault.status != Status.PREEMPTED:
             action.cancel()
         fault = driver.fault
@@ -133,6 +135,12 @@ class Link:
             text = f"{fault.message}; it logged: {' '.join(self._complaints)}"
             driver.restate_fault(Outcome(fault.status, text))
             self._complaints.clear()
+
+    def _check_heard(self) -> None:
+        self._heard = self._driver.now
+        if not self._is_heard(by_action=True):
+            text = f"nothing subscribes to {self._to.topic} any more"
+            self._driver.lose_controller(Outcome(Status.NO_CONTROLLER, text))
 
     def _is_heard(self, by_action: bool) -> bool:
         if self._publisher.handle.get_subscription_count() > bool(self._listener):

@@ -175,6 +175,8 @@ class MotionServices:
             self._refuse(job, Status.INVALID_REQUEST, str(error))
 
     def _after_step(self) -> None:
+        if not (self._jobs or self._stops):
+            return
         now = time.monotonic()
         gives_feedback = now >= self._next_feedback
         for job in tuple(self._jobs):
