@@ -1,6 +1,6 @@
-"""Streams on fourteen real arms: their lag, their safety and their cost.
+"""Streams on sixteen real arms: their lag, their safety and their cost.
 
-The servo was not developed on the last seven. docs/benchmarks.md has the method of each table.
+The servo was not developed on the last eight. docs/benchmarks.md has the method of each table.
 """
 
 import argparse

@@ -50,6 +50,7 @@ HARD_STREAMS = {
     "the same with a turn": ("xarm7", 601249),
     "facets within the margin": ("kinova", 400988),
     "a pose between two bodies": ("kinova", 402282),
+    "a short arm at the edge of its reach": ("g1_5", 1_100_190),
     "self-motion past a singularity": ("xarm7", 300868),
 }
 

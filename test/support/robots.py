@@ -57,8 +57,9 @@ ARMS = {
 }
 REAL_ARMS = [name for name in ARMS if name != "demo"]
 
-# Further arms for the benchmark of streams. The last digit counts the joints.
+# Further arms for the benchmark of streams. A humanoid's last digit counts the joints.
 ROMEO = ROBOTS / "romeo_description/urdf/romeo_small.urdf"
+CENTAURO = ROBOTS / "centauro_description/urdf/centauro.urdf"
 G1 = ROBOTS / "g1_description/urdf/g1_29dof_rev_1_0.urdf"
 ARMS |= {
     "romeo5": Arm(ROMEO, "torso", "LWristRollLink"),
@@ -66,7 +67,9 @@ ARMS |= {
     "ur10_5": ARMS["ur10"]._replace(tip="wrist_2_link"),
     "g1_5": Arm(G1, "torso_link", "left_wrist_roll_link"),
     "g1_7": Arm(G1, "torso_link", "left_rubber_hand"),
-    "centauro6": Arm(ROBOTS / "centauro_description/urdf/centauro.urdf", "torso_2", "arm1_8"),
+    "centauro5": Arm(CENTAURO, "torso_2", "arm1_5"),
+    "centauro6": Arm(CENTAURO, "torso_2", "arm1_8"),
+    "ur3": Arm(ROBOTS / "ur_description/urdf/ur3_robot.urdf", "base_link", "tool0"),
 }
 
 

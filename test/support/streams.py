@@ -16,7 +16,7 @@ FAST = {
 }
 
 # Postures from which the tool is free to move 0.1 m along ±y. The servo was developed on the first
-# seven arms, and only measured on the others.
+# eight arms, and only measured on the others.
 READY = {
     "ur5": [0.0, -1.2, 1.5, -1.87, -1.57, 0.0],
     "panda": [0.0, -0.3, 0.0, -2.2, 0.0, 1.9, 0.8],
@@ -29,6 +29,8 @@ READY = {
     "ur10_5": [-1.0, -2.1, -2.1, -1.4, -0.6],
     "ur10": [-0.7, -1.0, 2.0, -2.2, -1.3, 2.1],
     "centauro6": [0.8, 0.6, 0.6, -2.0, 0.1, -0.7],
+    "centauro5": [-1.3, 0.9, -1.6, -2.0, 1.7],
+    "ur3": [-3.6, 2.7, 2.0, -3.2, 1.8, 4.1],
     "baxter": [0.4, 0.0, 1.6, 1.7, 0.2, 0.7, -1.7],
     "romeo7": [-0.8, 0.5, 0.1, -1.3, -1.1, 0.2, -0.3],
     "g1_7": [1.1, 1.0, -1.3, -0.5, -1.2, -0.2, -0.2],

@@ -1,8 +1,9 @@
 """The cost of a step: the stream's task, the posture task, and damping."""
 
 import cython
+from cython.cimports.libc.math import sqrt
 
-from twist_tools.control.servo.kernels.direction import SLOWEST, across, shift_of
+from twist_tools.control.servo.kernels.direction import SLOWEST, across, shift_of, unit_twist
 from twist_tools.control.servo.kernels.limits.singularity import add_curvature_cost
 from twist_tools.control.servo.kernels.optimiser import Optimiser
 from twist_tools.control.servo.kernels.programme import begin_programme, rates_norm, rates_scale
@@ -32,6 +33,7 @@ JOINTS = cython.declare(cython.int, 2)
 LEAST_DAMPING = cython.declare(cython.double, 1e-6)  # s
 SLIDING_RATE = cython.declare(cython.double, 16.0)  # 1/s at which a tool that is held back settles
 WEAK_GAIN = cython.declare(cython.double, 0.1)  # of the unitless Jacobian, along a twist
+EDGE_GAIN = cython.declare(cython.double, 0.05)  # likewise, along a shift that is out of reach
 GREATEST_FORCE = cython.declare(cython.double, 10.0)  # that is damped; a task's own is at most 1
 
 
@@ -178,4 +180,11 @@ class Cost:
             return miss
         held = self.optimiser.reaction()
         share = held / (held + self.damping * rates_norm(n, x) + 1e-12)
-        return six_weigh(share, 1.0 if n < state.space.rank else share, miss)
+        if n >= state.space.rank:
+            return six_scale(share, miss)
+        # The edge of a short arm's reach need be no singularity of the whole Jacobian, with a row.
+        way, square = unit_twist(shift_of(miss)), 0.0
+        for i in range(n):
+            square += six_dot(way, state.J[i]) ** 2
+        at_edge = 1.0 - sqrt(square) / EDGE_GAIN if self.task == POSE else 0.0
+        return six_weigh(max(share, at_edge), 1.0, miss)
