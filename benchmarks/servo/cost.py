@@ -60,7 +60,7 @@ def surroundings(chain, q, path):
         item
         for seed in range(5)
         for item in [("sphere", [0.07 * size], ball)][seed:] + clutter(chain, 20, seed)
-        if not scene_with(chain, [item], padding=0.01).collides(q)
+        if not scene_with(chain, [item], padding=0.01, floor=False).collides(q)
     )
     return [next(clear) for _ in range(20)]
 
