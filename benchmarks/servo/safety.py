@@ -8,7 +8,7 @@ from benchmarks.tables import progress, table, verdict
 from support.random_streams import RandomStream
 
 FAULTS = ("collision", "limit", "chatter", "stuck", "unexplained")
-FIRST_SEED = 1_100_000  # the servo was not mended on any from here on
+FIRST_SEED = 1_100_000  # the servo was mended on only one from here on
 
 
 def row(name, count, is_singular, least_moving):
