@@ -9,6 +9,7 @@ from support.robots import ARMS
 from twist_tools import IKSolver, spatial
 
 RATES = (10, 30, 100)
+SETTLING = 2.5  # s for a ramp and its stop; the default limits slow the G1's arm of five joints
 
 # From its usual posture the sine asks more than the top speed of the Kinova's joints.
 REACHING_OUT = {"kinova": [-2.0, 3.8, 1.8, 4.2, 1.4, 0.0]}
@@ -75,7 +76,7 @@ def sine_row(name, q, rate, seconds):
 def overshoot_row(name, rate, limits, seeds):
     heights = (0.002, 0.02, 0.1)
     step = max(streams.step_overshoot(name, height, rate, limits) for height in heights)
-    stops = [streams.stop_overshoot(name, rate, limits, seed) for seed in range(seeds)]
+    stops = [streams.stop_overshoot(name, rate, limits, seed, SETTLING) for seed in range(seeds)]
     eased = [streams.sine_stop_overshoot(name, rate, limits, seed) for seed in range(seeds)]
     shake = streams.shake(name, rate, limits)
     return [

@@ -130,6 +130,7 @@ def rub(arm, count, before_each=lambda k: None):
         arm.follow(spatial.pose([0, 0.02 * (k % 2), -0.04]) @ START, 0.4)
         arm.run(2.0, until_idle=True)
         arm.run(0.2)
+    assert np.ptp(streams.shifts("ur5", arm.path[-300:])[:, 1]) > 0.015, "it no longer goes along"
     return -height(arm)
 
 

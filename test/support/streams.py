@@ -150,9 +150,9 @@ def step_overshoot(name, height, rate, limits=FAST, seed=0):
     return way.max() - height
 
 
-def stop_overshoot(name, rate, limits=FAST, seed=0):
+def stop_overshoot(name, rate, limits=FAST, seed=0, seconds=1.5):
     """Return how far the tool passes a target that stops dead from 0.2 m/s."""
-    arm, _ = played(name, lambda t: along_y(min(0.2 * t, 0.12)), rate, 2.5, limits, seed=seed)
+    arm, _ = played(name, lambda t: along_y(min(0.2 * t, 0.12)), rate, seconds, limits, seed=seed)
     way = shifts(name, arm.path)[:, 1]
     assert abs(way[-1] - 0.12) < 1e-4
     return way.max() - 0.12
