@@ -52,7 +52,7 @@ class ControllerFeed:
     def note_stamp(self, stamp: float, now: float) -> None:
         """Take a joint state's stamp, which stands for the clock of a controller that is silent."""
         if not self.state:
-            ahead = stamp - now - CLOCK_STEP
+            ahead = stamp - now - CLOCK_STEP  # the last offset usually spares the search
             if ahead > self._offsets[-1] and ahead > max(self._offsets):  # no delay explains that
                 self.forget_clock()
             self._note_clock(stamp, now)

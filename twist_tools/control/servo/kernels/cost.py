@@ -182,9 +182,9 @@ class Cost:
         share = held / (held + self.damping * rates_norm(n, x) + 1e-12)
         if n >= state.space.rank:
             return six_scale(share, miss)
-        # The edge of a short arm's reach need be no singularity of the whole Jacobian, with a row.
-        way, square = unit_twist(shift_of(miss)), 0.0
-        for i in range(n):
-            square += six_dot(way, state.J[i]) ** 2
-        at_edge = 1.0 - sqrt(square) / EDGE_GAIN if self.task == POSE else 0.0
-        return six_weigh(max(share, at_edge), 1.0, miss)
+        if self.task == POSE:  # no row holds a short arm at an edge of its position alone
+            way, square = unit_twist(shift_of(miss)), 0.0
+            for i in range(n):
+                square += six_dot(way, state.J[i]) ** 2
+            share = max(share, 1.0 - sqrt(square) / EDGE_GAIN)
+        return six_weigh(share, 1.0, miss)

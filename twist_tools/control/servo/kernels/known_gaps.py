@@ -12,6 +12,7 @@ from cython.cimports.libc.math import fabs
 from twist_tools.collision.kernels.clearance import TOUCH, Margin, check_gap, touch_query
 from twist_tools.collision.kernels.parts import Check, Placement, ScenePointer, place_parts
 from twist_tools.collision.kernels.segment import Sweep, swept_check
+from twist_tools.control.servo.kernels.programme import rates_scale
 from twist_tools.kinematics.kernels.arm import JointArray
 from twist_tools.spatial.kernels.decorator import kernel
 
@@ -57,6 +58,5 @@ def is_known_clear(
     query.enough = AMPLE_GAP
     place_parts(scene, start, query.placement)
     known.gap, known.wait = check_gap(cython.address(query), check), RETRY_SWEEPS
-    for i in range(scene.dof):
-        known.q[i] = start[i]
+    rates_scale(scene.dof, 1.0, start, known.q)
     return known.gap - own > needed

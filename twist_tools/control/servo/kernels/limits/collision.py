@@ -242,7 +242,7 @@ class CollisionLimit:
         for k in range(self.count):
             pair = cython.address(self.pairs[k])
             extra = min(extra, swept_margin(pair, AHEAD_SHARE) - swept_margin(pair, PROVED_SHARE))
-        self.ahead = self.view.corridor
+        self.ahead = self.view.corridor  # for its levers
         note_corridor(cython.address(self.ahead), start, end, extra if free == 1.0 else 0.0)
         return free
 

@@ -67,11 +67,12 @@ def add_curvature_cost(
             continue
         image_slopes(state, svd.V + k * n, slopes)
         root = sqrt(CURVATURE_GAIN * damping * (1.0 / sigma - 1.0 / PAIR_REACH))
-        for i in range(n):
-            for j in range(n):
-                if j == k or svd.values[j] >= 2.0 * PAIR_REACH:
-                    u = left_vector(svd, j)
+        for j in range(n):
+            if j == k or svd.values[j] >= 2.0 * PAIR_REACH:
+                u = left_vector(svd, j)
+                for i in range(n):
                     slopes[i] = six_add_scaled(slopes[i], -six_dot(u, slopes[i]), u)
+        for i in range(n):
             slopes[i] = six_scale(root / PROBE, slopes[i])
         add_twist_cost(programme, slopes, slopes, Vec6(vec_zero(), vec_zero()))
 
